@@ -1,0 +1,1 @@
+//! The `#[track_mem]` attribute of memprof. Use it through the `memprof` crate.

@@ -1,0 +1,1 @@
+//! A memory profiler for Rust programs, host and GPU.
