@@ -1,1 +1,20 @@
-//! A memory profiler for Rust programs, host and GPU.
+//! An exact, low-overhead memory profiler for Rust programs, host and GPU.
+
+#![allow(dead_code, unused_imports)]
+
+mod allocator;
+mod analyze;
+mod gpu;
+mod process;
+mod profile;
+mod render;
+mod scope;
+
+pub use allocator::*;
+#[cfg(feature = "wgpu-30")]
+pub use gpu::wgpu_30;
+#[cfg(feature = "wgpu-31")]
+pub use gpu::wgpu_31;
+pub use process::api::*;
+pub use profile::{Error, ErrorKind, Profile};
+pub use scope::api::*;

@@ -1,0 +1,3 @@
+//! Pure functions from a profile to tables.
+
+pub(crate) mod gpu;

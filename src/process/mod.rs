@@ -1,0 +1,3 @@
+//! The profiled process: settings, snapshots and the report at exit.
+
+pub mod api {}

@@ -1,0 +1,3 @@
+//! Scopes and measurements.
+
+pub mod api {}
