@@ -11,6 +11,12 @@ mod render;
 mod scope;
 
 pub use allocator::*;
+#[cfg(feature = "render")]
+pub use analyze::{
+    figures::Metric,
+    histogram::Histogram,
+    view::{By, View},
+};
 #[cfg(feature = "wgpu-30")]
 pub use gpu::wgpu_30;
 #[cfg(feature = "wgpu-31")]

@@ -1,3 +1,19 @@
 //! Pure functions from a profile to tables.
 
+pub(crate) mod domains;
+pub(crate) mod figures;
+#[cfg(feature = "render")]
+pub(crate) mod flame;
 pub(crate) mod gpu;
+#[cfg(feature = "render")]
+pub(crate) mod histogram;
+pub(crate) mod notes;
+pub(crate) mod percentiles;
+pub(crate) mod report;
+pub(crate) mod scopes;
+#[cfg(feature = "render")]
+pub(crate) mod selection;
+pub(crate) mod sites;
+pub(crate) mod threads;
+#[cfg(feature = "render")]
+pub(crate) mod view;

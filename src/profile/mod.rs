@@ -1,57 +1,181 @@
 //! The profile: a raw snapshot, the process that it came from, and the names of its frames.
 
+pub(crate) mod calls;
 mod error;
 mod file;
 pub(crate) mod gpu;
+mod locate;
+pub(crate) mod names;
+mod plumbing;
 mod process;
 mod text;
+mod validate;
 
+use std::fmt;
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
+use std::sync::OnceLock;
 
-use memprof_runtime::raw::{SiteId, Snapshot};
+use memprof_runtime::raw::{SiteId, Snapshot, StackId};
+use serde::Deserialize;
 
+use calls::Calls;
 pub use error::{Error, ErrorKind};
 pub(crate) use file::write_atomically;
+use names::{Files, Names, Symbol};
 pub(crate) use process::{Process, Reason};
 pub(crate) use text::{printable, shortened};
 
-/// Everything that memprof knew about a program at one moment.
+fn internal<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// Everything that memprof knew about a program at one moment. Every view is made from it alone.
+///
+/// Function names are looked up when they are first needed.
+///
+/// ```no_run
+/// let profile = memprof::Profile::open("memprof-out/latest")?;
+/// print!("{}", profile.report());
+/// # Ok::<(), memprof::Error>(())
+/// ```
 pub struct Profile {
     pub(crate) recording: Snapshot,
     pub(crate) process: Process,
     pub(crate) gpu: gpu::Gpu,
+    /// Whether this process recorded it, so that its addresses are ours.
+    recorded_here: bool,
+    names: OnceLock<Names>,
+    calls: OnceLock<Calls>,
+}
+
+/// What a file holds, in the order in which [`Profile::encode`] writes it.
+#[derive(Deserialize)]
+struct Stored {
+    recording: Snapshot,
+    process: Process,
+    gpu: gpu::Gpu,
+    names: Option<Names>,
 }
 
 impl Profile {
+    /// A profile of this process.
     pub(crate) fn new(recording: Snapshot, process: Process) -> Self {
         Self {
             recording,
             process,
             gpu: gpu::Gpu::default(),
+            recorded_here: true,
+            names: OnceLock::new(),
+            calls: OnceLock::new(),
         }
     }
 
-    /// Reads a profile.
+    /// Reads a profile. `path` is its file, a run's folder (the newest profile in it is read), or
+    /// the folder that holds the runs (its `latest` run is read).
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (recording, process, gpu) = file::decode(std::fs::File::open(path)?)?;
-        Ok(Self {
-            recording,
-            process,
-            gpu,
+        let path = path.as_ref();
+        internal(|| {
+            let file = locate::profile(path).map_err(|error| error.about(path))?;
+            Self::read(&file).map_err(|error| error.about(&file))
         })
     }
 
-    /// Writes the profile.
+    fn read(path: &Path) -> Result<Self, Error> {
+        let stored: Stored = file::decode(File::open(path).map_err(Error::reading)?)?;
+        validate::recording(&stored.recording)?;
+        if let Some(names) = &stored.names {
+            validate::names(names, &stored.recording)?;
+        }
+        Ok(Self {
+            gpu: stored.gpu,
+            recorded_here: false,
+            names: stored.names.map(OnceLock::from).unwrap_or_default(),
+            ..Self::new(stored.recording, stored.process)
+        })
+    }
+
+    /// Writes the profile with its function names, so that reading it needs no binary.
+    /// The file is replaced in one step: a failure leaves what was there before.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.save_without_names(path)
+        let path = path.as_ref();
+        internal(|| self.store(path, Some(self.names())))
     }
 
+    /// Writes addresses and build ids only, without loading the symboliser.
     pub(crate) fn save_without_names(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let bytes = file::encode(&(&self.recording, &self.process, &self.gpu))?;
-        Ok(write_atomically(path.as_ref(), &bytes)?)
+        internal(|| self.store(path.as_ref(), None))
     }
 
+    /// Writes the bytes that [`save`](Self::save) would put in a file.
+    pub fn write(&self, mut out: impl Write) -> Result<(), Error> {
+        Ok(out.write_all(&internal(|| self.encode(Some(self.names())))?)?)
+    }
+
+    fn store(&self, path: &Path, names: Option<&Names>) -> Result<(), Error> {
+        let stored = self
+            .encode(names)
+            .and_then(|bytes| Ok(write_atomically(path, &bytes)?));
+        stored.map_err(|error| error.about(path))
+    }
+
+    pub(crate) fn encode(&self, names: Option<&Names>) -> Result<Vec<u8>, Error> {
+        file::encode(&(&self.recording, &self.process, &self.gpu, names))
+    }
+
+    /// Takes function names from `binary`: the unstripped twin of the profiled program, or of one
+    /// of its libraries. A file with another build id is refused.
+    pub fn symbolize(&mut self, binary: impl AsRef<Path>) -> Result<(), Error> {
+        let binary = binary.as_ref();
+        internal(|| {
+            let names =
+                names::with_binary(&self.recording, &self.process, binary, self.names.get());
+            self.set_names(names.map_err(|error| error.about(binary))?);
+            Ok(())
+        })
+    }
+
+    pub(crate) fn set_names(&mut self, names: Names) {
+        (self.names, self.calls) = (names.into(), OnceLock::new());
+    }
+
+    pub(crate) fn names(&self) -> &Names {
+        let files = if self.recorded_here {
+            Files::Running
+        } else {
+            Files::Recorded
+        };
+        self.names
+            .get_or_init(|| internal(|| names::resolve(&self.recording, &self.process, files)))
+    }
+
+    /// The stacks as they are shown. All views share them.
+    pub(crate) fn calls(&self) -> &Calls {
+        self.calls
+            .get_or_init(|| internal(|| Calls::new(&self.recording, self.names())))
+    }
+
+    /// What a site is shown as. An unknown site has `[no stack]`.
+    pub(crate) fn location(&self, site: SiteId) -> &Symbol {
+        let site = self.recording.sites.get(site.index());
+        let calls = self.calls();
+        calls.symbol(calls.location(site.map_or(StackId::ROOT, |site| site.place.stack)))
+    }
+
+    /// `app::load (src/main.rs:12)`, fit for a terminal.
     pub(crate) fn describe_site(&self, site: SiteId) -> String {
-        format!("site {}", site.0)
+        printable(&self.location(site).to_string()).into_owned()
+    }
+}
+
+impl fmt::Debug for Profile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Profile")
+            .field("process", &self.process)
+            .field("mode", &self.recording.mode)
+            .field("domains", &self.recording.domains)
+            .finish_non_exhaustive()
     }
 }

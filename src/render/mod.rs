@@ -1,8 +1,21 @@
 //! Text, pictures and exports. Renderers only format what `analyze` works out.
 
+mod api;
+#[cfg(feature = "render")]
+pub(crate) mod caption;
+pub(crate) mod cells;
+#[cfg(feature = "render")]
+pub(crate) mod flamegraph;
+#[cfg(feature = "render")]
+pub(crate) mod folded;
 pub(crate) mod gpu_text;
+#[cfg(feature = "render")]
+pub(crate) mod histogram;
 #[cfg(feature = "render")]
 pub(crate) mod run_files;
 pub(crate) mod summary;
+#[cfg(feature = "render")]
+pub(crate) mod svg;
 pub(crate) mod table;
+pub(crate) mod text;
 pub(crate) mod units;

@@ -1,6 +1,131 @@
 //! The few lines that a program prints when it ends.
 
-pub(crate) fn text(profile: &crate::Profile) -> String {
-    let line = |domain: &memprof_runtime::raw::Domain| format!("memprof: {domain:?}\n");
-    profile.recording.domains.iter().map(line).collect()
+use memprof_runtime::raw::DomainId;
+
+use super::table::{Align, Table};
+use super::{cells, units};
+use crate::analyze::domains::{self, DomainRow};
+use crate::analyze::figures::{Basis, Metric};
+use crate::analyze::{notes, sites};
+use crate::profile::{Profile, printable, shortened};
+
+const MAX_LINES: usize = 10;
+const MAX_DOMAINS: usize = 3;
+const MAX_REMARKS: usize = 2;
+const MAX_SITES: usize = 3;
+const LOCATION_WIDTH: usize = 110;
+
+/// At most ten lines, each ending in a newline.
+pub(crate) fn text(profile: &Profile) -> String {
+    let mut rows = domains::table(&profile.recording);
+    rows.retain(|row| row.id == DomainId::HOST || row.allocations > 0 || row.live_bytes > Some(0));
+    if rows.is_empty() {
+        return "memprof: nothing was recorded\n".into();
+    }
+    let mut remarks = remarks(profile, &rows);
+    if remarks.len() > MAX_REMARKS {
+        let more = remarks.len() - MAX_REMARKS;
+        remarks.truncate(MAX_REMARKS);
+        remarks[MAX_REMARKS - 1] += &format!(" ({more} more in `memprof report`)");
+    }
+    remarks.push(cells::own_memory(&profile.recording.own_memory));
+    rows.truncate(MAX_DOMAINS);
+
+    let mut out = String::new();
+    let mut spare = MAX_LINES - rows.len() - remarks.len();
+    for (position, row) in rows.iter().enumerate() {
+        out += &format!("memprof: {}\n", printable(&totals(profile, row)));
+        let lines = spare.div_ceil(rows.len() - position);
+        spare -= top_sites(profile, row, lines, &mut out);
+    }
+    for remark in remarks {
+        out += &format!("  {}\n", printable(&remark));
+    }
+    out
+}
+
+fn totals(profile: &Profile, row: &DomainRow<'_>) -> String {
+    let allocations = units::counted(row.allocations, "allocation");
+    let allocated = format!("{} in {allocations}", units::bytes(row.allocated_bytes));
+    let (Some(peak), Some(live)) = (row.peak_bytes, row.live_bytes) else {
+        let why = row.frees_unseen.unwrap_or_default();
+        return format!("{} {allocated}; no peak or live figures: {why}", row.name);
+    };
+    let error = row.peak_error_bytes.filter(|&error| error > 0);
+    let error = error
+        .map(|error| format!(" (±{})", units::bytes(error)))
+        .unwrap_or_default();
+    let (peak, live, moment) = (
+        units::bytes(peak),
+        units::bytes(live),
+        cells::moment(&profile.process.reason),
+    );
+    format!(
+        "{} peak {peak}{error}, {live} live {moment}, {allocated}",
+        row.name
+    )
+}
+
+/// Writes at most `lines` lines, and returns how many.
+fn top_sites(profile: &Profile, domain: &DomainRow<'_>, lines: usize, out: &mut String) -> usize {
+    let rows = sites::table(profile, domain.id);
+    let (metric, whole, words) = match domain.peak_bytes {
+        Some(peak) => (Metric::Peak, peak, "of the peak"),
+        None => (Metric::Allocated, domain.allocated_bytes, "of the bytes"),
+    };
+    let largest = sites::ranked(&rows, metric).into_iter().take(MAX_SITES);
+    let busiest = sites::ranked(&rows, Metric::Allocations)
+        .into_iter()
+        .take(1);
+    let picks = largest.map(|row| (row, metric, whole, words));
+    let picks = picks.chain(busiest.map(|row| {
+        (
+            row,
+            Metric::Allocations,
+            domain.allocations,
+            "of allocations",
+        )
+    }));
+
+    let mut table = Table::new(&[
+        ("", Align::Right),
+        ("", Align::Right),
+        ("", Align::Left),
+        ("", Align::Left),
+    ]);
+    let mut written = 0;
+    for (row, metric, whole, words) in picks.take(lines) {
+        table.row([
+            &cells::figure(&row.figures, metric),
+            &units::percent(row.figures.get(metric).unwrap_or_default(), whole),
+            words,
+            &shortened(&row.location.to_string(), LOCATION_WIDTH),
+        ]);
+        written += 1;
+    }
+    table.write(out);
+    written
+}
+
+fn remarks(profile: &Profile, rows: &[DomainRow<'_>]) -> Vec<String> {
+    let recording = &profile.recording;
+    let mut remarks: Vec<_> = recording
+        .limits
+        .iter()
+        .map(|limit| limit.message.clone())
+        .collect();
+    if let Some(unlisted) = rows.get(MAX_DOMAINS..).filter(|rows| !rows.is_empty()) {
+        remarks.push(format!(
+            "{} in `memprof report`",
+            units::counted(unlisted.len() as u64, "more domain")
+        ));
+    }
+    match Basis::of(recording, DomainId::HOST, Metric::Allocated) {
+        Basis::Exact => {}
+        Basis::Sampled(distance) => remarks.push(cells::sampling_note(distance)),
+        Basis::Absent(why) => remarks.push(why),
+    }
+    remarks.extend(cells::reset_note(recording));
+    remarks.extend(notes::about_names(profile));
+    remarks
 }

@@ -1,0 +1,43 @@
+//! The totals of each kind of memory.
+
+use memprof_runtime::raw::{Domain, DomainId, Snapshot};
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct DomainRow<'a> {
+    #[serde(skip)]
+    pub id: DomainId,
+    pub name: &'a str,
+    pub allocations: u64,
+    pub allocated_bytes: u64,
+    pub peak_bytes: Option<u64>,
+    pub live_bytes: Option<u64>,
+    pub peak_ns: Option<u64>,
+    /// By how much the true peak can differ. Zero means exact.
+    pub peak_error_bytes: Option<u64>,
+    /// Why the peak and live figures are absent, if they are.
+    pub frees_unseen: Option<&'a str>,
+}
+
+/// The host, then the others in the order of their declaration.
+pub(crate) fn table(recording: &Snapshot) -> Vec<DomainRow<'_>> {
+    let rows = all(recording).map(|(id, domain)| {
+        let held = |figure| domain.frees_unseen.is_none().then_some(figure);
+        DomainRow {
+            id,
+            name: &domain.name,
+            allocations: domain.allocations,
+            allocated_bytes: domain.allocated_bytes,
+            peak_bytes: held(domain.peak_bytes),
+            live_bytes: held(domain.live_bytes),
+            peak_ns: held(domain.peak_ns),
+            peak_error_bytes: held(domain.peak_error_bytes),
+            frees_unseen: domain.frees_unseen.as_deref(),
+        }
+    });
+    rows.collect()
+}
+
+pub(crate) fn all(recording: &Snapshot) -> impl Iterator<Item = (DomainId, &Domain)> {
+    (0..).map(DomainId).zip(&recording.domains)
+}

@@ -1,0 +1,74 @@
+//! All the tables of a profile. Serialized, this is `report --json`.
+
+use memprof_runtime::raw::{LimitPassed, OwnMemory};
+use serde::Serialize;
+
+use super::domains::{self, DomainRow};
+use super::scopes::{self, ScopeRow};
+use super::sites::{self, SiteRow};
+use super::threads::{self, ThreadRow};
+use super::{gpu, notes};
+use crate::profile::{Profile, Reason};
+
+/// Goes up when a field changes its meaning or goes away, but not for a new field.
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub(crate) struct Report<'a> {
+    schema_version: u32,
+    pub mode: &'static str,
+    pub sample_bytes: Option<u64>,
+    pub program: &'a str,
+    pub pid: u32,
+    pub started_unix_ms: u64,
+    pub memprof_version: &'a str,
+    pub reason: &'static str,
+    pub reason_detail: Option<&'a str>,
+    pub since_ns: u64,
+    pub taken_ns: u64,
+    pub domains: Vec<DomainRow<'a>>,
+    pub findings: Vec<()>,
+    /// Domain by domain.
+    pub sites: Vec<SiteRow<'a>>,
+    pub scopes: Vec<ScopeRow<'a>>,
+    pub threads: Vec<ThreadRow<'a>>,
+    gpu: gpu::GpuReport,
+    pub own_memory: OwnMemory,
+    pub limits: &'a [LimitPassed],
+    pub notes: Vec<String>,
+}
+
+pub(crate) fn report(profile: &Profile) -> Report<'_> {
+    let (recording, process) = (&profile.recording, &profile.process);
+    let (reason, reason_detail) = match &process.reason {
+        Reason::Snapshot => ("snapshot", None),
+        Reason::Exit => ("exit", None),
+        Reason::Dump(detail) => ("dump", Some(detail.as_str())),
+        Reason::Signal(detail) => ("signal", Some(detail.as_str())),
+        Reason::Failure(detail) => ("failure", Some(detail.as_str())),
+    };
+    Report {
+        schema_version: SCHEMA_VERSION,
+        mode: recording.mode.name(),
+        sample_bytes: recording.sample_bytes,
+        program: &process.program,
+        pid: process.pid,
+        started_unix_ms: process.started_unix_ms,
+        memprof_version: &process.memprof_version,
+        reason,
+        reason_detail,
+        since_ns: recording.since_ns,
+        taken_ns: recording.taken_ns,
+        domains: domains::table(recording),
+        findings: Vec::new(),
+        sites: domains::all(recording)
+            .flat_map(|(id, _)| sites::table(profile, id))
+            .collect(),
+        scopes: scopes::table(recording),
+        threads: threads::table(recording),
+        gpu: gpu::report(profile),
+        own_memory: recording.own_memory,
+        limits: &recording.limits,
+        notes: notes::about_names(profile),
+    }
+}

@@ -1,0 +1,107 @@
+//! What a flamegraph, a histogram or an export is asked to show.
+
+use memprof_runtime::raw::{DomainId, Snapshot};
+
+use super::domains;
+use super::figures::Metric;
+use crate::profile::{Error, ErrorKind};
+
+/// What the frames of a view are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum By {
+    /// Functions, from the call stacks.
+    #[default]
+    Stack,
+    /// Scopes, nested as they were entered.
+    Scope,
+    /// The names of the allocating threads.
+    Thread,
+}
+
+/// Which part of a profile to show, and how.
+///
+/// ```
+/// use memprof::{By, Metric, View};
+///
+/// let view = View::new().metric(Metric::Allocated).by(By::Scope).domain("host");
+/// assert_ne!(view, View::new());
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct View {
+    pub(crate) metric: Option<Metric>,
+    pub(crate) domain: Option<String>,
+    pub(crate) by: By,
+    pub(crate) only: Vec<String>,
+    pub(crate) without: Vec<String>,
+    pub(crate) inverted: bool,
+}
+
+impl View {
+    /// For a flamegraph, every domain's peak by stack. For a histogram, the host's allocations.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Shows this figure.
+    pub fn metric(mut self, metric: Metric) -> Self {
+        self.metric = Some(metric);
+        self
+    }
+
+    /// Shows this domain alone, such as `host` or `gpu:0`.
+    pub fn domain(mut self, name: impl Into<String>) -> Self {
+        self.domain = Some(name.into());
+        self
+    }
+
+    /// Makes frames of stacks, scopes or threads.
+    pub fn by(mut self, by: By) -> Self {
+        self.by = by;
+        self
+    }
+
+    /// Keeps only what passes through a frame whose name or file contains `text`.
+    /// Given several times, any one of them will do.
+    pub fn only(mut self, text: impl Into<String>) -> Self {
+        self.only.push(text.into());
+        self
+    }
+
+    /// Leaves out what passes through a frame whose name or file contains `text`.
+    pub fn without(mut self, text: impl Into<String>) -> Self {
+        self.without.push(text.into());
+        self
+    }
+
+    /// Puts the innermost frames at the root, with their callers below them.
+    pub fn inverted(mut self, inverted: bool) -> Self {
+        self.inverted = inverted;
+        self
+    }
+
+    /// The domain that was asked for, or all. Never none.
+    pub(crate) fn domains(&self, recording: &Snapshot) -> Result<Vec<DomainId>, Error> {
+        let wanted = |name: &String| self.domain.as_ref().is_none_or(|wanted| wanted == name);
+        let found = domains::all(recording).filter(|(_, domain)| wanted(&domain.name));
+        let found: Vec<_> = found.map(|(id, _)| id).collect();
+        let known: Vec<_> = recording
+            .domains
+            .iter()
+            .map(|domain| domain.name.as_str())
+            .collect();
+        match &self.domain {
+            _ if known.is_empty() => Err(unavailable("nothing was recorded")),
+            Some(name) if found.is_empty() => Err(unavailable(format!(
+                "there is no domain `{name}`; the profile has {}",
+                known.join(", ")
+            ))),
+            _ => Ok(found),
+        }
+    }
+}
+
+pub(crate) fn unavailable(why: impl AsRef<str>) -> Error {
+    Error::new(ErrorKind::Unavailable, why)
+}

@@ -1,0 +1,59 @@
+//! Where a result goes: to stdout, or to the file that `-o` names.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+#[derive(Args)]
+pub struct Output {
+    /// Write to FILE instead of stdout
+    #[arg(short, long = "output", value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn write(&self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
+        self.stream(|out| out.write_all(bytes.as_ref()))
+    }
+
+    /// A file is not touched until there is something to put in it, or `produce` has succeeded.
+    pub fn stream(&self, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        let mut out: Box<dyn Write> = match &self.output {
+            Some(path) => Box::new(LateFile { path, file: None }),
+            None => Box::new(io::stdout().lock()),
+        };
+        produce(&mut out)?;
+        out.flush()
+    }
+}
+
+/// A file that is created at its first use, and named in its errors.
+struct LateFile<'a> {
+    path: &'a Path,
+    file: Option<File>,
+}
+
+impl LateFile<'_> {
+    fn with<R>(&mut self, action: impl FnOnce(&mut File) -> io::Result<R>) -> io::Result<R> {
+        let file = self.file.take().map_or_else(|| File::create(self.path), Ok);
+        file.and_then(|file| action(self.file.insert(file)))
+            .map_err(|error| {
+                io::Error::new(
+                    error.kind(),
+                    format!("cannot write {:?}: {error}", self.path),
+                )
+            })
+    }
+}
+
+impl Write for LateFile<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.with(|file| file.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.with(File::flush)
+    }
+}

@@ -1,0 +1,38 @@
+//! `memprof symbolize`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use crate::arguments::Input;
+use crate::output::Output;
+
+const EXAMPLES: &str = "\
+Examples:
+  memprof symbolize memprof-out/latest --binary target/release/app -o named.memprof";
+
+/// Write a copy of a profile with function names from an unstripped build
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Symbolize {
+    #[command(flatten)]
+    input: Input,
+    /// The program, or one of its libraries, with symbols and the same build id
+    #[arg(long, value_name = "FILE")]
+    binary: PathBuf,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Symbolize {
+    pub fn run(self) -> io::Result<()> {
+        let mut profile = self.input.open()?;
+        profile.symbolize(&self.binary)?;
+        match &self.output.output {
+            Some(path) => Ok(profile.save(path)?),
+            None if io::stdout().is_terminal() => Err(io::Error::other(
+                "a profile is not text; give -o FILE, which may be the profile itself",
+            )),
+            None => self.output.stream(|out| Ok(profile.write(out)?)),
+        }
+    }
+}

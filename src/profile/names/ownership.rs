@@ -1,0 +1,204 @@
+//! Works out which crates and files are the user's own, and names each function accordingly.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+use super::lookup::Found;
+use super::rust_name::{self, RustName};
+use super::source_path::{self, SourcePath};
+use super::{Origin, Symbol};
+use crate::profile::Process;
+
+const STD_CRATES: [&str; 9] = [
+    "std",
+    "core",
+    "alloc",
+    "test",
+    "proc_macro",
+    "hashbrown",
+    "panic_unwind",
+    "std_detect",
+    "__rustc",
+];
+
+/// A function at an address, with its Rust path if it has one.
+pub(super) struct Function {
+    pub found: Found,
+    pub path: Option<RustName>,
+}
+
+impl Function {
+    /// The likeliest crate to define it.
+    fn krate(&self) -> Option<&str> {
+        let crates = &self.path.as_ref()?.crates;
+        let krate = crates.iter().find(|name| !is_std(name)).or(crates.first());
+        krate.map(String::as_str)
+    }
+}
+
+pub(super) struct Ownership<'a> {
+    own_crates: Vec<String>,
+    /// The user listed the crates, so paths have no say.
+    listed: bool,
+    workspace: Option<&'a str>,
+    /// The crate of a short path or of a crate's folder, learnt from functions with whole paths.
+    crates: FxHashMap<&'a str, &'a str>,
+}
+
+impl<'a> Ownership<'a> {
+    /// `functions` has callers before their callees.
+    pub(super) fn new(functions: &'a [Function], process: &Process) -> Self {
+        let binary = binary_crate(functions, &process.program);
+        let workspace = functions
+            .iter()
+            .filter(|function| binary.is_some() && function.krate() == binary)
+            .filter_map(|function| function.found.file.as_deref())
+            .find(|file| source_path::classify(file, None).origin != Origin::Std)
+            .and_then(workspace_of);
+        let listed = !process.own_crates.is_empty();
+        let own_crates = match listed {
+            true => process
+                .own_crates
+                .iter()
+                .map(|name| name.replace('-', "_"))
+                .collect(),
+            false => binary.into_iter().map(str::to_owned).collect(),
+        };
+        let mut crates = FxHashMap::default();
+        for function in functions {
+            if let (Some(krate), Some(file)) = (function.krate(), &function.found.file) {
+                let source = source_path::classify(file, workspace);
+                // A macro can put one crate's function in another's file.
+                if source.origin != Origin::Std && !is_std(krate) {
+                    crates.entry(source.short).or_insert(krate);
+                    crates.insert(source_path::split_at_crate(source.short).0, krate);
+                }
+            }
+        }
+        let mut ownership = Self {
+            own_crates,
+            listed,
+            workspace,
+            crates,
+        };
+        ownership.find_memprof(functions);
+        ownership
+    }
+
+    /// A checkout of memprof can have any name, and its functions may all be inlined and bare.
+    fn find_memprof(&mut self, functions: &'a [Function]) {
+        let mut seen = rustc_hash::FxHashSet::default();
+        for file in functions
+            .iter()
+            .filter_map(|function| function.found.file.as_deref())
+        {
+            let short = source_path::classify(file, self.workspace).short;
+            let (folder, in_crate) = source_path::split_at_crate(short);
+            if seen.insert(folder)
+                && let Some(package) = file[..file.len() - in_crate.len()].strip_suffix("src/")
+                && Path::new(package).join("memprof-runtime").is_dir()
+            {
+                self.crates.insert(folder, "memprof");
+            }
+        }
+    }
+
+    pub(super) fn symbol(&self, Function { found, path }: &Function) -> Symbol {
+        let source = found
+            .file
+            .as_ref()
+            .map(|file| source_path::classify(file, self.workspace));
+        let name = match (path, &source) {
+            (Some(path), _) => Some(path.clone()),
+            (None, Some(source)) if found.rust => Some(self.qualify(&found.name, source)),
+            _ => None,
+        };
+        Symbol {
+            origin: name
+                .as_ref()
+                .map_or(Origin::Native, |name| self.origin(name, source.as_ref())),
+            function: name.map_or_else(|| found.name.clone(), |name| name.function),
+            file: source.map(|source| source.short.to_owned()),
+            line: found.line,
+        }
+    }
+
+    /// Gives a bare name the path that its file suggests: `push` becomes `alloc::vec::push`.
+    fn qualify(&self, name: &str, source: &SourcePath<'_>) -> RustName {
+        let (folder, in_crate) = source_path::split_at_crate(source.short);
+        let learnt = self.crates.get(source.short).or(self.crates.get(folder));
+        let krate = learnt
+            .map(|&name| name.to_owned())
+            .or_else(|| source_path::package(folder));
+        let mut parts: Vec<&str> = krate.as_deref().into_iter().collect();
+        let is_crate_root = !folder.ends_with("src/")
+            && krate
+                .as_ref()
+                .is_some_and(|krate| in_crate.replace('-', "_").strip_suffix(".rs") == Some(krate));
+        if !is_crate_root {
+            parts.extend(source_path::modules(in_crate));
+        }
+        parts.push(rust_name::bare(name));
+        RustName {
+            function: parts.join("::"),
+            crates: krate.into_iter().collect(),
+        }
+    }
+
+    fn origin(&self, name: &RustName, source: Option<&SourcePath<'_>>) -> Origin {
+        let by_path = source.map(|source| source.origin);
+        let all_std = !name.crates.is_empty() && name.crates.iter().all(|name| is_std(name));
+        if name
+            .crates
+            .iter()
+            .any(|name| self.own_crates.contains(name))
+        {
+            return Origin::Own;
+        }
+        match by_path {
+            Some(Origin::Own) if self.listed => Origin::Dependency,
+            Some(origin) => origin,
+            None if all_std => Origin::Std,
+            None => Origin::Dependency,
+        }
+    }
+}
+
+fn is_std(krate: &str) -> bool {
+    STD_CRATES.contains(&krate)
+}
+
+/// The crate of `main`. Where that left no frame, as in a test, the crate named like the
+/// executable, or else the first one that std calls.
+fn binary_crate<'a>(functions: &'a [Function], program: &str) -> Option<&'a str> {
+    let is_candidate =
+        |name: &&str| !is_std(name) && !matches!(*name, "memprof" | "memprof_runtime");
+    let crates = || {
+        functions
+            .iter()
+            .filter_map(Function::krate)
+            .filter(is_candidate)
+    };
+    let of_main = functions.iter().find_map(|function| {
+        let (krate, rest) = function.path.as_ref()?.function.split_once("::")?;
+        (rest == "main" || rest.starts_with("main::"))
+            .then_some(krate)
+            .filter(is_candidate)
+    });
+    let stem = program.trim_end_matches(".exe");
+    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|it| it.is_ascii_hexdigit());
+    let unhashed = stem.rsplit_once('-').filter(|(_, hash)| is_hash(hash));
+    let stem = unhashed.map_or(stem, |(stem, _)| stem).replace('-', "_");
+    of_main
+        .or_else(|| crates().find(|name| *name == stem))
+        .or_else(|| crates().next())
+}
+
+/// Cargo keeps its lock file at the workspace's root. Away from the sources this is unknown.
+fn workspace_of(file: &str) -> Option<&str> {
+    let mut folders = Path::new(file).ancestors().skip(1);
+    folders
+        .find(|it| it.is_absolute() && it.join("Cargo.lock").is_file())?
+        .to_str()
+}

@@ -1,0 +1,237 @@
+//! Finds the file of each module and names every frame from it.
+
+use std::path::Path;
+
+use addr2line::Loader;
+use memprof_runtime::raw::{Frame, Module, Snapshot};
+use rustc_hash::FxHashMap;
+
+use super::lookup::{self, Found};
+use super::ownership::{Function, Ownership};
+use super::{Names, Origin, Reading, Symbol, SymbolId, file_name, rust_name};
+use crate::profile::{Error, ErrorKind, Process};
+
+/// Where the modules' files are.
+#[derive(Clone, Copy)]
+pub(in crate::profile) enum Files<'a> {
+    /// This process is the profiled one.
+    Running,
+    /// Where the profile says that they were.
+    Recorded,
+    /// Likewise, but the module at this position is read from another file.
+    Replaced(usize, &'a Path),
+}
+
+pub(in crate::profile) fn resolve(
+    recording: &Snapshot,
+    process: &Process,
+    files: Files<'_>,
+) -> Names {
+    let mut chains = vec![Vec::new(); recording.frames.len()];
+    let mut by_module = vec![Vec::new(); recording.modules.len()];
+    for (index, frame) in recording.frames.iter().enumerate() {
+        match frame
+            .module
+            .and_then(|module| by_module.get_mut(module.index()))
+        {
+            Some(frames) => frames.push(index),
+            // Where modules are listed, a frame outside them is generated code, which has no
+            // name to find. Not asking keeps a forked child away from `backtrace`'s lock.
+            None if matches!(files, Files::Running) && recording.modules.is_empty() => {
+                chains[index] = lookup::in_process(frame.offset);
+            }
+            None => {}
+        }
+    }
+    let mut modules = Vec::new();
+    for (position, (module, frames)) in recording.modules.iter().zip(by_module).enumerate() {
+        let opened = if frames.is_empty() {
+            Err(Reading::Unused)
+        } else {
+            open(position, module, files)
+        };
+        modules.push(opened.map_or_else(
+            |reading| reading,
+            |(loader, reading)| {
+                for &index in &frames {
+                    chains[index] = lookup::in_file(&loader, recording.frames[index].offset);
+                }
+                let named = frames.iter().any(|&index| !chains[index].is_empty());
+                if named { reading } else { Reading::Stripped }
+            },
+        ));
+    }
+    Names {
+        modules,
+        ..name_frames(recording, process, chains)
+    }
+}
+
+/// Names the frames of the module that `binary` is a build of. The others keep `earlier` names.
+pub(in crate::profile) fn with_binary(
+    recording: &Snapshot,
+    process: &Process,
+    binary: &Path,
+    earlier: Option<&Names>,
+) -> Result<Names, Error> {
+    let wrong = |why: String| Error::new(ErrorKind::WrongBinary, why);
+    binary.metadata().map_err(Error::reading)?;
+    let id =
+        lookup::build_id(binary).ok_or_else(|| wrong("not an executable or a library".into()))?;
+    let is_twin = |module: &Module| !id.is_empty() && module.build_id == id;
+    let Some(position) = recording.modules.iter().position(is_twin) else {
+        let wanted = recording
+            .modules
+            .first()
+            .map_or(&[][..], |module| &module.build_id);
+        let (has, wanted) = (describe_id(&id), describe_id(wanted));
+        return Err(wrong(format!(
+            "it has {has}, but the profiled program has {wanted}"
+        )));
+    };
+    let mut names = resolve(recording, process, Files::Replaced(position, binary));
+    if !matches!(names.modules[position], Reading::Read | Reading::Unused) {
+        return Err(wrong(
+            "it has no symbols; give the build from before stripping".into(),
+        ));
+    }
+    if let Some(earlier) = earlier {
+        keep_earlier(&mut names, earlier, recording, position);
+    }
+    Ok(names)
+}
+
+fn keep_earlier(names: &mut Names, earlier: &Names, recording: &Snapshot, except: usize) {
+    let mut symbols = Interner::default();
+    for (index, frame) in recording.frames.iter().enumerate() {
+        let is_new = frame.module.is_some_and(|module| module.index() == except);
+        let from = if is_new { &*names } else { earlier };
+        let chain = from.frames[index]
+            .iter()
+            .map(|id| from.symbols[id.index()].clone());
+        names.frames[index] = chain.map(|symbol| symbols.id(symbol)).collect();
+    }
+    let reading = names.modules[except];
+    names.modules.clone_from(&earlier.modules);
+    names.modules[except] = reading;
+    names.symbols = symbols.list;
+}
+
+fn describe_id(id: &[u8]) -> String {
+    let hex: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+    if id.is_empty() {
+        "no build id".into()
+    } else {
+        format!("build id {hex}")
+    }
+}
+
+fn open(position: usize, module: &Module, files: Files<'_>) -> Result<(Loader, Reading), Reading> {
+    // This link still leads to the running executable after a rebuild has replaced its file.
+    let (recorded, running) = (Path::new(&module.path), Path::new("/proc/self/exe"));
+    let candidates = match files {
+        Files::Replaced(replaced, path) if replaced == position => vec![path],
+        Files::Running if position == 0 && module.build_id.is_empty() => vec![running, recorded],
+        // Split debug info is found beside the recorded path, so that comes first.
+        Files::Running if position == 0 => vec![recorded, running],
+        _ => vec![recorded],
+    };
+    let mut failure = Reading::Missing;
+    for path in candidates {
+        match lookup::build_id(path) {
+            Some(id) if id == module.build_id => {
+                let checked = !id.is_empty() || matches!(files, Files::Running);
+                if let Ok(loader) = Loader::new(path) {
+                    return Ok((
+                        loader,
+                        if checked {
+                            Reading::Read
+                        } else {
+                            Reading::Unchecked
+                        },
+                    ));
+                }
+            }
+            Some(_) => failure = Reading::OtherBuild,
+            None => {}
+        }
+    }
+    Err(failure)
+}
+
+fn name_frames(recording: &Snapshot, process: &Process, mut chains: Vec<Vec<Found>>) -> Names {
+    // The order of the stacks puts callers before callees, which `Ownership` relies on.
+    let in_stacks = recording
+        .stacks
+        .iter()
+        .skip(2)
+        .map(|node| node.frame.index());
+    let mut functions = Vec::new();
+    let mut positions: FxHashMap<Found, usize> = FxHashMap::default();
+    let mut frames: Vec<Vec<usize>> = vec![Vec::new(); chains.len()];
+    for index in in_stacks.chain(0..chains.len()) {
+        for found in chains
+            .get_mut(index)
+            .map(std::mem::take)
+            .unwrap_or_default()
+        {
+            frames[index].push(*positions.entry(found).or_insert_with_key(|found| {
+                functions.push(Function {
+                    path: rust_name::parse(&found.name),
+                    found: found.clone(),
+                });
+                functions.len() - 1
+            }));
+        }
+    }
+    let ownership = Ownership::new(&functions, process);
+    let mut symbols = Interner::default();
+    let ids: Vec<_> = functions
+        .iter()
+        .map(|it| symbols.id(ownership.symbol(it)))
+        .collect();
+    let frames =
+        frames
+            .iter()
+            .zip(&recording.frames)
+            .map(|(chain, frame)| match chain.is_empty() {
+                true => vec![symbols.id(unnamed(recording, frame))],
+                false => chain.iter().map(|&position| ids[position]).collect(),
+            });
+    Names {
+        frames: frames.collect(),
+        symbols: symbols.list,
+        modules: Vec::new(),
+    }
+}
+
+fn unnamed(recording: &Snapshot, frame: &Frame) -> Symbol {
+    let function = match frame
+        .module
+        .and_then(|module| recording.modules.get(module.index()))
+    {
+        Some(module) => format!("{}+{:#x}", file_name(&module.path), frame.offset),
+        None => format!("{:#x}", frame.offset),
+    };
+    Symbol {
+        function,
+        file: None,
+        line: None,
+        origin: Origin::Native,
+    }
+}
+
+#[derive(Default)]
+struct Interner {
+    list: Vec<Symbol>,
+    ids: FxHashMap<Symbol, SymbolId>,
+}
+
+impl Interner {
+    fn id(&mut self, symbol: Symbol) -> SymbolId {
+        *self.ids.entry(symbol).or_insert_with_key(|symbol| {
+            self.list.push(symbol.clone());
+            SymbolId(self.list.len() as u32 - 1)
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! The titles of pictures, and the notes under them.
+
+use memprof_runtime::raw::Snapshot;
+
+use super::cells;
+use crate::analyze::figures::{Basis, Metric};
+use crate::analyze::histogram::Histogram;
+use crate::analyze::view::{By, View};
+use crate::profile::{Profile, shortened};
+
+const PROGRAM_WIDTH: usize = 40;
+
+pub(crate) fn flamegraph_title(profile: &Profile, view: &View) -> String {
+    let what = match view.metric.unwrap_or(Metric::Peak) {
+        Metric::Peak => "memory held at the peak".into(),
+        Metric::Live => format!("memory live {}", cells::moment(&profile.process.reason)),
+        Metric::Allocated => "bytes allocated in all".into(),
+        Metric::Allocations => "number of allocations".into(),
+    };
+    let by = match view.by {
+        By::Stack => "",
+        By::Scope => ", by scope",
+        By::Thread => ", by thread",
+    };
+    let order = if view.inverted {
+        ", innermost first"
+    } else {
+        ""
+    };
+    titled(profile, &format!("{what}{by}{order}"))
+}
+
+pub(crate) fn histogram_title(profile: &Profile, of: Histogram, view: &View) -> String {
+    titled(
+        profile,
+        match (of, view.metric) {
+            (Histogram::Sizes, Some(Metric::Allocated)) => "bytes allocated, by size of block",
+            (Histogram::Sizes, _) => "allocations by size",
+            (Histogram::Lifetimes, Some(Metric::Live)) => "live bytes by age",
+            (Histogram::Lifetimes, _) => "freed blocks by lifetime",
+        },
+    )
+}
+
+fn titled(profile: &Profile, what: &str) -> String {
+    format!(
+        "{}: {what}",
+        shortened(&profile.process.program, PROGRAM_WIDTH)
+    )
+}
+
+/// What qualifies the figures of any picture: filters, sampling, a reset, and limits passed.
+pub(crate) fn notes<'a>(
+    recording: &Snapshot,
+    view: &View,
+    bases: impl IntoIterator<Item = &'a Basis>,
+) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (verb, texts) in [("only", &view.only), ("without", &view.without)] {
+        if !texts.is_empty() {
+            notes.push(format!(
+                "{verb} what passes through: {}",
+                texts.join(" or ")
+            ));
+        }
+    }
+    for basis in bases {
+        if let Basis::Sampled(distance) = *basis {
+            notes.push(cells::sampling_note(distance));
+        }
+    }
+    notes.extend(cells::reset_note(recording));
+    notes.extend(recording.limits.iter().map(|limit| limit.message.clone()));
+    notes
+}

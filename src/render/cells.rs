@@ -1,0 +1,76 @@
+//! Figures as text, marked where they are estimates, and the sentences that several views share.
+
+use memprof_runtime::raw::{OwnMemory, Snapshot};
+
+use super::units;
+use crate::analyze::figures::{Figures, Metric, total};
+use crate::profile::Reason;
+
+/// Stands for a figure that was not measured.
+pub(crate) const ABSENT: &str = "-";
+
+/// Bytes, or a count.
+pub(crate) fn amount(metric: Metric, value: u64) -> String {
+    if metric == Metric::Allocations {
+        units::count(value)
+    } else {
+        units::bytes(value)
+    }
+}
+
+pub(crate) fn optional_bytes(bytes: Option<u64>) -> String {
+    bytes.map_or_else(|| ABSENT.into(), units::bytes)
+}
+
+/// `1.50 MiB`, or as an estimate `~1.50 MiB ±58%`.
+pub(crate) fn figure(figures: &Figures, metric: Metric) -> String {
+    match figures.get(metric) {
+        Some(value) if figures.is_estimate(metric) => {
+            estimate(metric, value, figures.error(metric))
+        }
+        Some(value) => amount(metric, value),
+        None => ABSENT.into(),
+    }
+}
+
+pub(crate) fn estimate(metric: Metric, value: u64, error: Option<u64>) -> String {
+    let amount = amount(metric, value);
+    match error.filter(|_| value > 0 && metric != Metric::Allocations) {
+        Some(error) => format!(
+            "~{amount} ±{:.0}%",
+            (100.0 * error as f64 / value as f64).ceil()
+        ),
+        None => format!("~{amount}"),
+    }
+}
+
+/// When a profile's live bytes were live.
+pub(crate) fn moment(reason: &Reason) -> String {
+    match reason {
+        Reason::Exit => "at exit".into(),
+        Reason::Snapshot => "at the snapshot".into(),
+        Reason::Dump(_) => "at the dump".into(),
+        Reason::Signal(name) => format!("at {name}"),
+        Reason::Failure(_) => "at the failure".into(),
+    }
+}
+
+pub(crate) fn own_memory(own: &OwnMemory) -> String {
+    let bytes = total([own.table_bytes, own.heap_bytes, own.tag_bytes]);
+    format!(
+        "memprof's own memory, in none of these figures: {}",
+        units::bytes(bytes)
+    )
+}
+
+pub(crate) fn sampling_note(distance: u64) -> String {
+    let distance = units::bytes(distance);
+    format!(
+        "~ marks an estimate from samples {distance} apart on average; ± bounds its standard error"
+    )
+}
+
+pub(crate) fn reset_note(recording: &Snapshot) -> Option<String> {
+    let since = units::duration(recording.since_ns);
+    (recording.since_ns > 0).then(|| format!("allocations are counted from a reset at {since}"))
+}

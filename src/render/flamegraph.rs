@@ -1,0 +1,269 @@
+//! Flamegraphs. inferno lays out the frames and brings the script for zoom and search.
+//!
+//! inferno is given each frame's position in place of its name, so no name can upset its parser.
+//! Names, sizes and colours go into its output afterwards.
+
+use std::convert::Infallible;
+use std::hash::BuildHasher;
+use std::io;
+
+use inferno::flamegraph::color::{BackgroundColor, Color};
+use inferno::flamegraph::{Direction, Options};
+use rustc_hash::FxBuildHasher;
+
+use super::svg::{self, FONT, LINE_HEIGHT, escape};
+use super::{caption, cells, folded, units};
+use crate::analyze::figures::{Basis, Metric};
+use crate::analyze::flame::{Flame, Frame, Pruning};
+use crate::analyze::notes;
+use crate::analyze::view::{By, View};
+use crate::profile::names::{Origin, Symbol};
+use crate::profile::{Error, Profile, printable, shortened};
+
+/// Leaves room under 2 MB for the script and the notes.
+const PRUNING: Pruning = Pruning {
+    min_share: 1e-4,
+    max_depth: 1500,
+    budget: 1_850_000,
+    cost,
+};
+/// The markup and figures of one frame take at most this many bytes.
+const FRAME_BYTES: usize = 290;
+const NAME_WIDTH: usize = 200;
+const MAX_NOTE_LINES: usize = 24;
+/// The width in characters of the picture as inferno first draws it, before its script runs.
+const COLUMNS: f64 = 1180.0 / 7.3;
+const MARGIN: usize = 10;
+const ROW_HEIGHT: usize = 17;
+
+const LEGEND: [(Origin, &str); 4] = [
+    (Origin::Own, "your code"),
+    (Origin::Dependency, "dependencies"),
+    (Origin::Std, "standard library"),
+    (Origin::Native, "C and unnamed"),
+];
+
+pub(crate) fn svg(profile: &Profile, view: &View) -> Result<String, Error> {
+    let flame = Flame::new(profile, view, &PRUNING)?;
+    let title = caption::flamegraph_title(profile, view);
+    let mut notes = vec![totals(profile, &flame)];
+    notes.extend(flame.absent.iter().cloned());
+    notes.extend(caption::notes(
+        &profile.recording,
+        view,
+        flame.roots.iter().map(|root| &root.basis),
+    ));
+    if flame.roots.is_empty() {
+        return Ok(svg::message(&title, &notes));
+    }
+    if view.by == By::Stack {
+        notes.extend(notes::about_names(profile));
+    }
+    let notes: Vec<_> = notes
+        .iter()
+        .map(|note| shortened(note, 600).into_owned())
+        .collect();
+    let mut lines = svg::wrap(&notes, 180);
+    lines.truncate(MAX_NOTE_LINES);
+    let legend = if view.by == By::Stack {
+        legend(&flame, 46 + lines.len() * LINE_HEIGHT)
+    } else {
+        String::new()
+    };
+    let header = svg::heading(&title, MARGIN, 24) + &svg::notes(&lines, MARGIN, 44) + &legend;
+    let header_height = lines.len() * LINE_HEIGHT + if legend.is_empty() { 4 } else { 24 };
+    let finished = finish(&lay_out(&flame)?, &flame, &header, header_height);
+    Ok(finished.ok_or_else(|| io::Error::other("inferno's SVG has an unknown layout"))?)
+}
+
+fn totals(profile: &Profile, flame: &Flame<'_>) -> String {
+    if flame.roots.is_empty() {
+        return "There is nothing in this view: its total is zero.".into();
+    }
+    let domains = flame.roots.iter().zip(&flame.frames).map(|(root, frame)| {
+        let error = profile.recording.domains[root.domain.index()].peak_error_bytes;
+        let bound = (flame.metric == Metric::Peak && error > 0)
+            .then(|| format!(" (the peak is known to within {})", units::bytes(error)));
+        format!(
+            "{} {}{}",
+            root.symbol.function,
+            amount(flame, frame),
+            bound.unwrap_or_default()
+        )
+    });
+    let mut text = domains.collect::<Vec<_>>().join(", ") + ".";
+    if flame.metric == Metric::Peak && flame.roots.len() > 1 {
+        text += " Each domain is shown at its own peak.";
+    }
+    if flame.pruned {
+        text += " Slivers are merged into their parents.";
+    }
+    text + " Click a frame to zoom."
+}
+
+fn lay_out(flame: &Flame<'_>) -> Result<String, Error> {
+    let mut lines = Vec::new();
+    let Ok(()) = folded::for_each_line(
+        flame,
+        |at| at.to_string(),
+        |stack, weight| {
+            lines.push(format!("{stack} {weight}"));
+            Ok::<_, Infallible>(())
+        },
+    );
+    let mut options = Options::default();
+    // Keeps our order, last line first: the widest frames go left.
+    options.flame_chart = true;
+    options.direction = Direction::Inverted;
+    options.frame_height = ROW_HEIGHT;
+    options.min_width = 0.0;
+    options.deterministic = true;
+    options.bgcolors = Some(BackgroundColor::Flat(Color::new(255, 255, 255)));
+    (options.title, options.name_type) = Default::default();
+    let mut drawn = Vec::new();
+    inferno::flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut drawn)?;
+    Ok(String::from_utf8(drawn).map_err(io::Error::other)?)
+}
+
+/// Makes room for `header` above inferno's frames, and dresses each of them.
+fn finish(drawn: &str, flame: &Flame<'_>, header: &str, header_height: usize) -> Option<String> {
+    let (head, frames) = drawn.split_once(r#"<svg id="frames""#)?;
+    let height: usize = head
+        .split_once(r#" height=""#)?
+        .1
+        .split_once('"')?
+        .0
+        .parse()
+        .ok()?;
+    let taller = height + header_height;
+    let mut out = head
+        .replace(
+            &format!(r#"height="{height}""#),
+            &format!(r#"height="{taller}""#),
+        )
+        .replace(
+            &format!(r#" {height}" xmlns="#),
+            &format!(r#" {taller}" xmlns="#),
+        );
+    let mut groups = frames.split("<g><title>");
+    // The frames move up by a row, as inferno's root frame gives way to the domains.
+    let (frames_y, attributes) = (header_height as isize - ROW_HEIGHT as isize, groups.next()?);
+    out += &format!(
+        "<style>#details,#matched{{transform:translateY({header_height}px)}}#search{{opacity:.7}}\
+         #unzoom{{transform:translateX(calc(100% - 220px))}}#frames rect{{stroke:#fff;stroke-width:.5}}</style>\
+         {header}<svg id=\"frames\" y=\"{frames_y}\"{attributes}"
+    );
+    for group in groups {
+        let (name, rest) = group.split_once(' ')?;
+        if let Ok(at) = name.parse::<usize>() {
+            dress(rest, flame, flame.frames.get(at)?, &mut out)?;
+        }
+    }
+    Some(out + "</svg></svg>\n")
+}
+
+/// Rewrites `…</title><rect … fill="…" …/><text …>…</text></g>`.
+fn dress(group: &str, flame: &Flame<'_>, frame: &Frame, out: &mut String) -> Option<()> {
+    let (rect, rest) = group.split_once("</title>")?.1.split_once(r#"fill=""#)?;
+    let rest = rest.split_once('"')?.1;
+    let (to_text, _) = rest.split_at(rest.find("<text")?);
+    let (text_tag, _) = rest[to_text.len()..].split_once('>')?;
+
+    let symbol = flame.symbol(frame);
+    let label = label(symbol);
+    // inferno's script takes all but the last parentheses of the tooltip as the label.
+    let share = units::percent(frame.weight, flame.frames[frame.root].weight);
+    let tooltip = escape(&format!(
+        "{label} ({}, {share}{})",
+        amount(flame, frame),
+        position(symbol)
+    ));
+    let columns = (COLUMNS * frame.weight as f64 / flame.total() as f64) as usize;
+    let text = match label.chars().count().checked_sub(columns) {
+        None => label,
+        Some(_) if columns < 4 => String::new(),
+        Some(over) => "..".chars().chain(label.chars().skip(over + 3)).collect(),
+    };
+    let (fill, text) = (colour(symbol), escape(&text));
+    *out += &format!(
+        r#"<g><title>{tooltip}</title>{rect}fill="{fill}"{to_text}{text_tag}>{text}</text></g>"#
+    );
+    Some(())
+}
+
+fn amount(flame: &Flame<'_>, frame: &Frame) -> String {
+    let amount = match &flame.roots[frame.root].basis {
+        basis @ Basis::Sampled(_) => {
+            cells::estimate(flame.metric, frame.weight, basis.error(frame.weight))
+        }
+        _ => cells::amount(flame.metric, frame.weight),
+    };
+    let unit = if frame.weight == 1 {
+        " allocation"
+    } else {
+        " allocations"
+    };
+    amount
+        + if flame.metric == Metric::Allocations {
+            unit
+        } else {
+            ""
+        }
+}
+
+/// The user's own frames carry their line, so that two calls from one function can be told apart.
+fn label(symbol: &Symbol) -> String {
+    let function = printable(&symbol.function);
+    let function = shortened(&function, NAME_WIDTH);
+    match symbol.line {
+        Some(line) if symbol.origin == Origin::Own => format!("{function}:{line}"),
+        _ => function.into_owned(),
+    }
+}
+
+fn position(symbol: &Symbol) -> String {
+    let position = symbol
+        .position()
+        .map(|it| it.replace('(', "[").replace(')', "]"));
+    position
+        .map(|it| format!(", {}", shortened(&it, NAME_WIDTH)))
+        .unwrap_or_default()
+}
+
+/// A label is in the tooltip, and again in a frame that is wide enough.
+fn cost(symbol: &Symbol) -> usize {
+    FRAME_BYTES + 2 * escape(&label(symbol)).len() + escape(&position(symbol)).len()
+}
+
+/// Neighbours of one origin differ a little, and a function has the same shade in every picture.
+fn colour(symbol: &Symbol) -> &'static str {
+    shades(symbol.origin)[(FxBuildHasher.hash_one(&symbol.function) % 3) as usize]
+}
+
+fn shades(origin: Origin) -> [&'static str; 3] {
+    match origin {
+        Origin::Own => ["#ffab52", "#ffb866", "#fc9f4b"],
+        Origin::Dependency => ["#a9cdee", "#b7d6f2", "#9ec5ea"],
+        Origin::Std => ["#dde0e4", "#e5e7ea", "#d6dadf"],
+        Origin::Native => ["#b9dfb4", "#c5e5c0", "#aed9a9"],
+        Origin::Marker => ["#e6dcc3"; 3],
+    }
+}
+
+fn legend(flame: &Flame<'_>, baseline: usize) -> String {
+    let (mut out, mut x, top) = (String::new(), MARGIN, baseline - 10);
+    for (origin, name) in LEGEND {
+        if flame
+            .frames
+            .iter()
+            .any(|frame| flame.symbol(frame).origin == origin)
+        {
+            let (fill, text_x) = (shades(origin)[0], x + 17);
+            out += &format!(
+                r##"<rect x="{x}" y="{top}" width="12" height="12" rx="2" fill="{fill}"/><text x="{text_x}" y="{baseline}" style="font:12px {FONT}" fill="#1f2328">{name}</text>"##
+            );
+            x += 36 + 7 * name.len();
+        }
+    }
+    out
+}
