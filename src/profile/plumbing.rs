@@ -74,7 +74,7 @@ pub(super) fn role(symbol: &Symbol) -> Role {
         Role::Wrapper
     } else if last == "__rust_begin_short_backtrace" {
         Role::Begin
-    } else if last == "__rust_try" || is_std && (starts(path, SHIMS) || name.contains(" as Fn")) {
+    } else if last == "__rust_try" || starts(path, SHIMS) || is_std && name.contains(" as Fn") {
         Role::Shim
     } else if is_std && starts(path, START_UP) || is_native_start_up(symbol) {
         Role::StartUp

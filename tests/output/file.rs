@@ -1,0 +1,198 @@
+//! Saving, opening, and every way in which a file can be wrong.
+
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use memprof::{By, ErrorKind, Histogram, Metric, Profile, View};
+use memprof_runtime::raw::*;
+
+use crate::made_up::{MadeUp, json, open, pack};
+
+fn sample() -> MadeUp {
+    let mut it = MadeUp::new();
+    it.held(&["app::main@3", "app::load@12"], 4096).lifetimes = vec![(1024, 3)];
+    let outer = it.scope(ScopePathId::NONE, "outer");
+    let path = it.scope(outer, "inner");
+    let domain = it.domain("pool");
+    it.block(
+        Place {
+            path,
+            domain,
+            ..Place::default()
+        },
+        100,
+    );
+    it.block(
+        Place {
+            path,
+            ..Place::default()
+        },
+        10,
+    );
+    it.recording.scopes[0].durations = Distribution {
+        min: 5,
+        max: 9,
+        sum: 14,
+        histogram: vec![(5, 1), (9, 1)],
+    };
+    it
+}
+
+#[test]
+fn a_saved_profile_opens_the_same_and_leaves_one_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (profile, path) = (sample().profile(), folder.path().join("a.memprof"));
+    profile.save(&path).unwrap();
+    profile.save(&path).unwrap();
+    assert_eq!(json(&Profile::open(&path).unwrap()), json(&profile));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+
+    // The temporary file can be made here, but no file can have so long a name.
+    assert!(profile.save(folder.path().join("n".repeat(300))).is_err());
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn each_fault_is_named_in_one_line() {
+    let good = sample().bytes();
+    let with = |at: usize, byte: u8| {
+        let mut bytes = good.clone();
+        bytes[at] ^= byte;
+        bytes
+    };
+    let mut more_fields = sample().contents();
+    more_fields[0] += 1;
+    more_fields.push(0);
+    let cases = [
+        (Vec::new(), ErrorKind::Empty, "empty"),
+        (
+            b"{\"json\": true}".to_vec(),
+            ErrorKind::NotAProfile,
+            "not a memprof profile",
+        ),
+        (good[..5].to_vec(), ErrorKind::CutShort, "cut short"),
+        (
+            good[..good.len() - 1].to_vec(),
+            ErrorKind::CutShort,
+            "cut short",
+        ),
+        (with(60, 1), ErrorKind::Damaged, "damaged"),
+        ([&good[..], b"x"].concat(), ErrorKind::Damaged, "damaged"),
+        (pack(b"\xc1"), ErrorKind::Damaged, "damaged"),
+        (with(8, 2), ErrorKind::Newer, "newer"),
+        (pack(&more_fields), ErrorKind::Newer, "newer"),
+        (with(16, 1), ErrorKind::TooLarge, "the limit is 256 MiB"),
+        (with(24, 1), ErrorKind::TooLarge, "the limit is 1024 MiB"),
+    ];
+    for (bytes, kind, words) in cases {
+        let error = open(&bytes).unwrap_err();
+        let message = error.to_string();
+        assert!(
+            error.kind() == kind && message.contains(words) && !message.contains('\n'),
+            "{error:?}"
+        );
+    }
+    assert_eq!(
+        Profile::open("no/such\nfile").unwrap_err().to_string(),
+        "no/such\\nfile: no such file or folder"
+    );
+}
+
+#[test]
+fn ids_that_lead_nowhere_or_in_a_circle_are_refused() {
+    let faults: [fn(&mut Snapshot); 5] = [
+        |it| it.stacks[2].parent = StackId(3),
+        |it| it.stacks[2].frame = FrameId(99),
+        |it| it.scope_paths[1].parent = ScopePathId(1),
+        |it| it.sites[0].place.thread = ThreadNameId(1),
+        |it| it.frames[0].module = Some(ModuleId(0)),
+    ];
+    for fault in faults {
+        let mut it = sample();
+        fault(&mut it.recording);
+        assert_eq!(open(&it.bytes()).unwrap_err().kind(), ErrorKind::Damaged);
+    }
+}
+
+/// Returns how many views could be given.
+fn view_everything(profile: &Profile) -> usize {
+    assert!(!profile.report().is_empty() && profile.report_json().is_ok());
+    let mut given = 0;
+    for by in [By::Stack, By::Scope, By::Thread] {
+        for metric in [Metric::Peak, Metric::Allocated] {
+            let view = View::new()
+                .by(by)
+                .metric(metric)
+                .inverted(metric == Metric::Peak)
+                .without("zz");
+            given += usize::from(profile.flamegraph(&view).is_ok());
+            given += usize::from(profile.histogram(Histogram::Sizes, &view).is_ok());
+        }
+    }
+    given
+        + usize::from(
+            profile
+                .histogram(Histogram::Lifetimes, &View::new())
+                .is_ok(),
+        )
+}
+
+#[test]
+fn no_file_that_opens_makes_a_view_panic() {
+    let (contents, mut random) = (sample().contents(), fastrand::Rng::with_seed(7));
+    let mut given = 0;
+    for _ in 0..1000 {
+        let mut changed = contents.clone();
+        let at = random.usize(..changed.len());
+        match random.bool() {
+            true => changed[at] = random.u8(..4),
+            false => drop(changed.splice(
+                at..=at,
+                [0xcf, 255, 255, 255, 255, 255, 255, 255, random.u8(254..)],
+            )),
+        }
+        given += open(&pack(&changed)).map_or(0, |profile| view_everything(&profile));
+    }
+    assert!(given > 1000, "too few of the files opened to show anything");
+}
+
+#[test]
+fn a_profile_of_nothing_says_so() {
+    let mut it = MadeUp::new();
+    it.recording = Snapshot::default();
+    assert_eq!(view_everything(&it.profile()), 0);
+    assert!(it.profile().report().contains("Nothing was recorded"));
+}
+
+#[test]
+fn a_folder_means_its_newest_profile_or_its_latest_run() {
+    let out = tempfile::tempdir().unwrap();
+    let run = out.path().join("latest");
+    fs::create_dir(&run).unwrap();
+    assert_eq!(
+        Profile::open(out.path()).unwrap_err().kind(),
+        ErrorKind::Missing
+    );
+    for (name, bytes) in [
+        ("a.memprof", 1),
+        ("b.memprof", 3),
+        ("c.memprof", 2),
+        ("d.tmp", 4),
+    ] {
+        let mut it = MadeUp::new();
+        it.held(&["app::main"], bytes);
+        it.save(&run.join(name));
+        let file = fs::File::options()
+            .write(true)
+            .open(run.join(name))
+            .unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(bytes * 1000))
+            .unwrap();
+    }
+    for path in [&run, out.path()] {
+        assert_eq!(
+            json(&Profile::open(path).unwrap())["domains"][0]["peak_bytes"],
+            3
+        );
+    }
+}

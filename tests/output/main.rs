@@ -1,0 +1,13 @@
+//! Everything after the snapshot, tested on made-up profiles whose figures are known.
+
+#![cfg(feature = "render")]
+
+#[cfg(feature = "cli")]
+mod command;
+mod file;
+mod made_up;
+#[cfg(target_os = "linux")]
+mod names;
+mod pictures;
+mod stacks;
+mod tables;
