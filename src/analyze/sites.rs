@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::figures::{Basis, Figures, Metric, Sums};
 use crate::profile::Profile;
-use crate::profile::names::{Symbol, SymbolId};
+use crate::profile::names::{Origin, Symbol, SymbolId};
 
 /// What a site is shown as: its innermost own frame, or the nearest thing to one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -93,4 +93,35 @@ pub(crate) fn ranked<'r, 'a>(rows: &'r [SiteRow<'a>], metric: Metric) -> Vec<&'r
         .collect();
     ranked.sort_by_key(|row| Reverse(row.figures.get(metric)));
     ranked
+}
+
+/// The functions of dependencies that made a row's allocations on its behalf, and how much of
+/// `metric` each made, largest first.
+pub(crate) fn made_by<'a>(
+    profile: &'a Profile,
+    row: &SiteRow<'_>,
+    metric: Metric,
+) -> Vec<(&'a str, u64)> {
+    let calls = profile.calls();
+    let mut sums: FxHashMap<&str, Sums> = FxHashMap::default();
+    for site in row
+        .sites
+        .iter()
+        .map(|id| &profile.recording.sites[id.index()])
+    {
+        let (stack, location) = (site.place.stack, calls.location(site.place.stack));
+        let inner = calls.frames(stack).take_while(|&id| id != location);
+        if let Some(maker) = inner
+            .map(|id| calls.symbol(id))
+            .find(|it| it.origin == Origin::Dependency)
+        {
+            *sums.entry(&maker.function).or_default() += site.into();
+        }
+    }
+    let mut makers: Vec<_> = sums
+        .into_iter()
+        .map(|(name, sums)| (name, sums.get(metric)))
+        .collect();
+    makers.sort_by_key(|&(name, value)| (Reverse(value), name));
+    makers
 }

@@ -3,7 +3,7 @@
 use memprof_runtime::raw::{OwnMemory, Snapshot};
 
 use super::units;
-use crate::analyze::figures::{Figures, Metric, total};
+use crate::analyze::figures::{Basis, Figures, Metric, total};
 use crate::profile::Reason;
 
 /// Stands for a figure that was not measured.
@@ -30,6 +30,14 @@ pub(crate) fn figure(figures: &Figures, metric: Metric) -> String {
         }
         Some(value) => amount(metric, value),
         None => ABSENT.into(),
+    }
+}
+
+/// The same for any sum of sites.
+pub(crate) fn based(metric: Metric, value: u64, basis: &Basis) -> String {
+    match basis.error(value) {
+        None => amount(metric, value),
+        error => estimate(metric, value, error),
     }
 }
 

@@ -13,7 +13,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::svg::{self, FONT, LINE_HEIGHT, escape};
 use super::{caption, cells, folded, units};
-use crate::analyze::figures::{Basis, Metric};
+use crate::analyze::figures::Metric;
 use crate::analyze::flame::{Flame, Frame, Pruning};
 use crate::analyze::notes;
 use crate::analyze::view::{By, View};
@@ -192,12 +192,7 @@ fn dress(group: &str, flame: &Flame<'_>, frame: &Frame, out: &mut String) -> Opt
 }
 
 fn amount(flame: &Flame<'_>, frame: &Frame) -> String {
-    let amount = match &flame.roots[frame.root].basis {
-        basis @ Basis::Sampled(_) => {
-            cells::estimate(flame.metric, frame.weight, basis.error(frame.weight))
-        }
-        _ => cells::amount(flame.metric, frame.weight),
-    };
+    let amount = cells::based(flame.metric, frame.weight, &flame.roots[frame.root].basis);
     let unit = if frame.weight == 1 {
         " allocation"
     } else {

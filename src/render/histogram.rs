@@ -126,7 +126,7 @@ impl Chart<'_> {
         for (row, &(bound, value)) in bars.iter().enumerate() {
             let range = match row {
                 0 => format!("up to {}", self.bound(bound)),
-                _ => format!("{} to {}", self.bound(bound / 2), self.bound(bound)),
+                _ => format!("&gt; {} to {}", self.bound(bound / 2), self.bound(bound)),
             };
             let (y, label_x) = (top + row * ROW_HEIGHT, BARS_X - 10);
             out += &format!(

@@ -14,6 +14,7 @@ const MAX_DOMAINS: usize = 3;
 const MAX_REMARKS: usize = 2;
 const MAX_SITES: usize = 3;
 const LOCATION_WIDTH: usize = 110;
+const MAKER_WIDTH: usize = 60;
 
 /// At most ten lines, each ending in a newline.
 pub(crate) fn text(profile: &Profile) -> String {
@@ -95,11 +96,19 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, lines: usize, out: &mut 
     ]);
     let mut written = 0;
     for (row, metric, whole, words) in picks.take(lines) {
+        let value = row.figures.get(metric).unwrap_or_default();
+        let mut location = shortened(&row.location.to_string(), LOCATION_WIDTH).into_owned();
+        if let Some(&(maker, made)) = sites::made_by(profile, row, metric).first()
+            && made > value / 2
+        {
+            let how_much = if made == value { "" } else { " mostly" };
+            location += &format!(",{how_much} in {}", shortened(maker, MAKER_WIDTH));
+        }
         table.row([
             &cells::figure(&row.figures, metric),
-            &units::percent(row.figures.get(metric).unwrap_or_default(), whole),
+            &units::percent(value, whole),
             words,
-            &shortened(&row.location.to_string(), LOCATION_WIDTH),
+            &location,
         ]);
         written += 1;
     }
@@ -128,4 +137,55 @@ fn remarks(profile: &Profile, rows: &[DomainRow<'_>]) -> Vec<String> {
     remarks.extend(cells::reset_note(recording));
     remarks.extend(notes::about_names(profile));
     remarks
+}
+
+#[cfg(test)]
+mod tests {
+    use memprof_runtime::raw::{Domain, LimitPassed, Place, Site, Snapshot, StackId};
+
+    use super::*;
+    use crate::profile::Process;
+
+    #[test]
+    fn it_keeps_to_its_lines_and_says_what_it_left_out() {
+        let mut recording = Snapshot::default();
+        for count in 1..=6 {
+            let name = format!("kind\n{count}");
+            recording.domains.push(Domain {
+                name,
+                allocations: 2,
+                peak_bytes: 2048,
+                ..Domain::default()
+            });
+            for stack in [StackId::ROOT, StackId::CUT] {
+                let place = Place {
+                    domain: DomainId(count - 1),
+                    stack,
+                    ..Place::default()
+                };
+                recording.sites.push(Site {
+                    place,
+                    allocations: 1,
+                    bytes_at_peak: 1024,
+                    ..Site::default()
+                });
+            }
+            recording.limits.push(LimitPassed {
+                kind: "depth".into(),
+                message: "a limit".into(),
+            });
+
+            let summary = text(&Profile::new(recording.clone(), Process::default()));
+            assert!(summary.lines().count() <= MAX_LINES, "{summary}");
+            assert!(
+                summary.contains("1.00 KiB  50.0%  of the peak"),
+                "{summary}"
+            );
+            assert_eq!(
+                summary.contains("more in `memprof report`"),
+                count > 2,
+                "{summary}"
+            );
+        }
+    }
 }

@@ -15,6 +15,8 @@ use crate::analyze::sites::{self, SiteRow};
 use crate::profile::{Profile, printable, shortened};
 
 const MAX_SITES: usize = 10;
+/// Under a site: the functions of dependencies that made over a twentieth of the whole.
+const MAX_MAKERS: usize = 3;
 const MAX_ROWS: usize = 40;
 const NAME_WIDTH: usize = 160;
 const METRICS: [Metric; 4] = [
@@ -127,17 +129,32 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, rows: &[SiteRow<'_>], ou
     for (metric, title, whole) in lists {
         let ranked = sites::ranked(rows, metric);
         let mut table = Table::new(&[("", Right), ("", Right), ("", Left)]);
-        for row in ranked.iter().take(MAX_SITES) {
-            let share = units::percent(
-                row.figures.get(metric).unwrap_or_default(),
-                whole.unwrap_or_default(),
+        let (basis, whole) = (
+            Basis::of(&profile.recording, domain.id, metric),
+            whole.unwrap_or_default(),
+        );
+        let mut add = |value: u64, name: &str| {
+            let cells = [
+                cells::based(metric, value, &basis),
+                units::percent(value, whole),
+            ];
+            table.row(
+                cells
+                    .into_iter()
+                    .chain([shortened(name, NAME_WIDTH).into()]),
             );
-            let location = row.location.to_string();
-            table.row([
-                &figure(&row.figures, metric),
-                &share,
-                &*shortened(&location, NAME_WIDTH),
-            ]);
+        };
+        for row in ranked.iter().take(MAX_SITES) {
+            add(
+                row.figures.get(metric).unwrap_or_default(),
+                &row.location.to_string(),
+            );
+            let makers = sites::made_by(profile, row, metric)
+                .into_iter()
+                .take(MAX_MAKERS);
+            for (maker, value) in makers.filter(|&(_, value)| value > whole / 20) {
+                add(value, &format!("  of which in {maker}"));
+            }
         }
         section(
             out,

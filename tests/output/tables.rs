@@ -51,6 +51,11 @@ fn sites_merge_at_their_innermost_own_frame() {
             .report()
             .contains("150 B  84.7%  app::load (src/main.rs:12)")
     );
+    assert!(
+        profile
+            .report()
+            .contains("100 B  56.5%    of which in serde::parse")
+    );
 }
 
 #[test]

@@ -35,6 +35,18 @@ impl Function {
         let krate = crates.iter().find(|name| !is_std(name)).or(crates.first());
         krate.map(String::as_str)
     }
+
+    /// The crate outside std that defines it, where there is no doubt.
+    fn certain_crate(&self) -> Option<&str> {
+        let mut crates = self
+            .path
+            .as_ref()?
+            .crates
+            .iter()
+            .filter(|name| !is_std(name));
+        let first = crates.next()?;
+        crates.all(|other| other == first).then_some(first)
+    }
 }
 
 pub(super) struct Ownership<'a> {
@@ -57,7 +69,7 @@ impl<'a> Ownership<'a> {
             .find(|file| source_path::classify(file, None).origin != Origin::Std)
             .and_then(workspace_of);
         let listed = !process.own_crates.is_empty();
-        let own_crates = match listed {
+        let mut own_crates: Vec<_> = match listed {
             true => process
                 .own_crates
                 .iter()
@@ -67,10 +79,17 @@ impl<'a> Ownership<'a> {
         };
         let mut crates = FxHashMap::default();
         for function in functions {
-            if let (Some(krate), Some(file)) = (function.krate(), &function.found.file) {
+            if let (Some(krate), Some(file)) = (function.certain_crate(), &function.found.file) {
                 let source = source_path::classify(file, workspace);
-                // A macro can put one crate's function in another's file.
-                if source.origin != Origin::Std && !is_std(krate) {
+
+                if source.origin == Origin::Own
+                    && !listed
+                    && !own_crates.iter().any(|it| it == krate)
+                {
+                    own_crates.push(krate.to_owned());
+                }
+                // A macro of std's can put a line of any crate's function in std's files.
+                if source.origin != Origin::Std {
                     crates.entry(source.short).or_insert(krate);
                     crates.insert(source_path::split_at_crate(source.short).0, krate);
                 }
@@ -158,9 +177,10 @@ impl<'a> Ownership<'a> {
         }
         match by_path {
             Some(Origin::Own) if self.listed => Origin::Dependency,
+            Some(Origin::Std) | None if all_std => Origin::Std,
+            Some(Origin::Std) if name.crates.is_empty() => Origin::Std,
+            Some(Origin::Std) | None => Origin::Dependency,
             Some(origin) => origin,
-            None if all_std => Origin::Std,
-            None => Origin::Dependency,
         }
     }
 }
