@@ -9,10 +9,10 @@ use std::collections::BinaryHeap;
 
 use memprof_runtime::raw::DomainId;
 
-use super::figures::{Basis, Metric, Sums, for_each_share, total};
+use super::figures::{Basis, Metric, total};
 use super::selection::Selection;
 use super::view::{By, View, unavailable};
-use crate::profile::calls::CallId;
+use super::weights::{self, Part, Weights};
 use crate::profile::names::{Symbol, SymbolId};
 use crate::profile::{Error, Profile};
 
@@ -67,14 +67,6 @@ impl Pruning {
     };
 }
 
-/// A node of the selection that a frame stands for, and the weight that it brings.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Part {
-    symbol: SymbolId,
-    node: u32,
-    weight: u64,
-}
-
 /// A frame that is waiting for its turn. The widest compares as the greatest.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
@@ -84,18 +76,6 @@ struct Candidate {
     symbol: Reverse<SymbolId>,
     weight: u64,
     parts: Vec<Part>,
-}
-
-/// One domain's weights on the selection's nodes.
-enum Weights {
-    /// Frames are followed from callers to callees. Only nodes with weight are linked.
-    Down {
-        below: Vec<u64>,
-        first_child: Vec<u32>,
-        next_sibling: Vec<u32>,
-    },
-    /// Frames are followed from callees to callers.
-    Up,
 }
 
 impl<'a> Flame<'a> {
@@ -121,7 +101,7 @@ impl<'a> Flame<'a> {
                 }
                 basis => basis,
             };
-            let ends = ends(profile, &selection, view, domain, metric);
+            let ends = weights::ends(profile, &selection, view, domain, metric);
             let (root, weight) = (flame.roots.len(), total(ends.iter().map(|end| end.weight)));
             if weight > 0 {
                 let symbol = Symbol::marker(&profile.recording.domains[domain.index()].name);
@@ -255,103 +235,5 @@ impl<'a> Flame<'a> {
             pending.extend(&self.frames[at].children);
             Some(at)
         })
-    }
-}
-
-/// Where a domain's weight lies.
-fn ends(
-    profile: &Profile,
-    selection: &Selection<'_>,
-    view: &View,
-    domain: DomainId,
-    metric: Metric,
-) -> Vec<Part> {
-    let mut ends = Vec::new();
-    let mut add = |node: Option<CallId>, weight| {
-        ends.extend(node.map(|node| Part::at(selection, node.0, weight)))
-    };
-    if view.by == By::Stack {
-        for site in profile
-            .recording
-            .sites
-            .iter()
-            .filter(|site| site.place.domain == domain)
-        {
-            let weight = Sums::from(site).get(metric);
-            if weight > 0 {
-                add(selection.node(&site.place), weight);
-            }
-        }
-    } else {
-        for_each_share(&profile.recording, domain, |share| {
-            let weight = share.sums.get(metric);
-            if weight > 0 {
-                add(selection.node_of_share(share.path, share.thread), weight);
-            }
-        });
-    }
-    ends
-}
-
-impl Part {
-    fn at(selection: &Selection<'_>, node: u32, weight: u64) -> Self {
-        Self {
-            symbol: selection.nodes[node as usize].symbol,
-            node,
-            weight,
-        }
-    }
-}
-
-impl Weights {
-    /// Also returns the parts next to the root.
-    fn new(selection: &Selection<'_>, ends: Vec<Part>, inverted: bool) -> (Self, Vec<Part>) {
-        if inverted {
-            return (Self::Up, ends);
-        }
-        let nodes = &selection.nodes[..];
-        let mut below = vec![0_u64; nodes.len()];
-        let (mut first_child, mut next_sibling) = (vec![0; nodes.len()], vec![0; nodes.len()]);
-        for end in ends {
-            below[end.node as usize] = below[end.node as usize].saturating_add(end.weight);
-        }
-        for at in (1..nodes.len()).rev() {
-            if below[at] > 0 {
-                let parent = nodes[at].parent.index();
-                below[parent] = below[parent].saturating_add(below[at]);
-                next_sibling[at] = std::mem::replace(&mut first_child[parent], at as u32);
-            }
-        }
-        let weights = Self::Down {
-            below,
-            first_child,
-            next_sibling,
-        };
-        let outermost = weights.next(selection, vec![Part::at(selection, CallId::ROOT.0, 0)]);
-        (weights, outermost)
-    }
-
-    /// The parts one frame further from the root.
-    fn next(&self, selection: &Selection<'_>, parts: Vec<Part>) -> Vec<Part> {
-        let mut next = Vec::with_capacity(parts.len());
-        for Part { node, weight, .. } in parts {
-            if let Self::Down {
-                below,
-                first_child,
-                next_sibling,
-            } = self
-            {
-                let mut child = first_child[node as usize];
-                while child != CallId::ROOT.0 {
-                    next.push(Part::at(selection, child, below[child as usize]));
-                    child = next_sibling[child as usize];
-                }
-            } else if let caller = selection.nodes[node as usize].parent
-                && caller != CallId::ROOT
-            {
-                next.push(Part::at(selection, caller.0, weight));
-            }
-        }
-        next
     }
 }

@@ -17,3 +17,5 @@ pub(crate) mod sites;
 pub(crate) mod threads;
 #[cfg(feature = "render")]
 pub(crate) mod view;
+#[cfg(feature = "render")]
+mod weights;
