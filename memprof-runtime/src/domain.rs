@@ -1,0 +1,206 @@
+//! Kinds of memory other than the heap: their names, and the blocks that are recorded in them.
+//!
+//! Everything here is inert unless memprof is recording.
+
+use crate::ledger::{Cell, Extent, Tag};
+use crate::limits::{DOMAINS, Limit};
+use crate::raw::{DomainId, SiteId};
+use crate::scope::Event;
+use crate::state;
+use crate::store::Names;
+use crate::thread::{Local, Thread};
+use crate::unwind::Registers;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+pub use crate::timeline::set_gauge;
+
+/// The largest block. Sums of such sizes stay far from overflowing.
+pub const MAX_BYTES: u64 = 1 << 50;
+
+static NAMES: Names = Names::new(&["host"]);
+/// The first reason stands for none.
+static REASONS: Names = Names::new(&[""]);
+static EXTRAS: [Extras; DOMAINS] = [const {
+    Extras {
+        frees_unseen: AtomicU32::new(0),
+        allocations: AtomicU64::new(0),
+        allocated_bytes: AtomicU64::new(0),
+    }
+}; DOMAINS];
+
+struct Extras {
+    /// An id in `REASONS`.
+    frees_unseen: AtomicU32,
+    /// The sums of the domain's sites, for reading without a scan.
+    allocations: AtomicU64,
+    allocated_bytes: AtomicU64,
+}
+
+fn extras(domain: DomainId) -> &'static Extras {
+    &EXTRAS[domain.index() % DOMAINS]
+}
+
+/// The domain of this name. `None` if nothing is recorded, or if there are too many.
+pub fn declare(name: &str) -> Option<DomainId> {
+    state::is_recording().then_some(())?;
+    let id = NAMES.intern(name, || (NAMES.len() as usize) < DOMAINS);
+    if id.is_none() {
+        Limit::Domains.pass();
+    }
+    id.map(DomainId)
+}
+
+/// Says that the domain's frees cannot be seen, so that its live bytes and peak are absent.
+pub fn mark_frees_unseen(domain: DomainId, why: &str) {
+    extras(domain)
+        .frees_unseen
+        .store(REASONS.intern(why, || true).unwrap_or(0), Relaxed);
+}
+
+pub(crate) fn frees_unseen(domain: DomainId) -> Option<&'static str> {
+    Some(REASONS.get(extras(domain).frees_unseen.load(Relaxed))).filter(|why| !why.is_empty())
+}
+
+pub(crate) fn ids() -> impl Iterator<Item = DomainId> {
+    (0..NAMES.len()).map(DomainId)
+}
+
+pub(crate) fn name(domain: DomainId) -> &'static str {
+    NAMES.get(domain.0)
+}
+
+pub(crate) fn names() -> Vec<String> {
+    NAMES.all()
+}
+
+/// A domain's allocations and their bytes.
+pub(crate) fn cumulative(domain: DomainId) -> (u64, u64) {
+    match domain {
+        DomainId::HOST => crate::scope::host_totals(),
+        _ => (
+            extras(domain).allocations.load(Relaxed),
+            extras(domain).allocated_bytes.load(Relaxed),
+        ),
+    }
+}
+
+/// Runs `record` with the cell of the caller's stack, scope and thread.
+#[inline(always)]
+fn at_caller<R>(
+    domain: DomainId,
+    record: impl FnOnce(&mut Thread, &'static Cell, SiteId) -> R,
+) -> Option<R> {
+    if !state::is_recording() || domain == DomainId::HOST {
+        return None;
+    }
+    let recorded = Registers::with(|from| {
+        Local::get().with_thread(|thread| {
+            // SAFETY: `from` is of the function that this is inlined into.
+            let cell = unsafe {
+                thread
+                    .locator
+                    .cell(domain, from, thread.scopes.tally(), &mut thread.shard)
+            }?;
+            Some(record(thread, cell, cell.site()?))
+        })?
+    });
+    if recorded.is_none() {
+        Limit::Lost.pass();
+    }
+    recorded
+}
+
+fn extent(size: u64) -> Extent {
+    Extent { address: 0, size }
+}
+
+fn count(thread: &Thread, domain: DomainId, size: u64, old_size: u64) {
+    extras(domain).allocations.fetch_add(1, Relaxed);
+    extras(domain).allocated_bytes.fetch_add(size, Relaxed);
+    thread
+        .scopes
+        .tell_probes(Event::allocation(domain, None, size, old_size));
+}
+
+/// Names the caller's stack, scope and thread, without counting anything.
+#[inline(never)]
+pub fn site_here(domain: DomainId) -> Option<SiteId> {
+    at_caller(domain, |_, _, site| site)
+}
+
+/// Records one allocation of up to [`MAX_BYTES`] at the caller's stack, scope and thread.
+#[inline(never)]
+pub fn record(domain: DomainId, bytes: u64) -> Option<Held> {
+    let bytes = bytes.min(MAX_BYTES);
+    at_caller(domain, |thread, cell, site| {
+        count(thread, domain, bytes, 0);
+        Held {
+            domain,
+            site,
+            bytes,
+            tag: thread.shard.allocate(domain, cell, extent(bytes)),
+        }
+    })
+}
+
+/// A live block. Dropping it, on any thread, is the free.
+#[derive(Debug)]
+pub struct Held {
+    domain: DomainId,
+    site: SiteId,
+    tag: Tag,
+    bytes: u64,
+}
+
+impl Held {
+    /// The site that holds it.
+    pub fn site(&self) -> SiteId {
+        self.site
+    }
+
+    /// Its size.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Records a realloc at the caller's site.
+    #[inline(never)]
+    pub fn resize(&mut self, bytes: u64) {
+        let bytes = bytes.min(MAX_BYTES);
+        at_caller(self.domain, |thread, cell, site| {
+            count(thread, self.domain, bytes, self.bytes);
+            self.tag = thread.shard.reallocate(
+                self.domain,
+                cell,
+                self.tag,
+                extent(self.bytes),
+                extent(bytes),
+            );
+            (self.site, self.bytes) = (site, bytes);
+        });
+    }
+
+    /// Moves its live bytes to the caller's site, which is no allocation.
+    #[inline(never)]
+    pub fn move_here(&mut self) {
+        at_caller(self.domain, |thread, cell, site| {
+            self.tag = thread
+                .shard
+                .transfer(self.domain, cell, self.tag, extent(self.bytes));
+            self.site = site;
+        });
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        let recorded = Local::get().with_thread(|thread| {
+            thread.shard.free(self.domain, self.tag, extent(self.bytes));
+            thread
+                .scopes
+                .tell_probes(Event::free(self.domain, self.bytes));
+        });
+        recorded.unwrap_or_else(|| Limit::Lost.pass());
+    }
+}

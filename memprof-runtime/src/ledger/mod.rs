@@ -1,0 +1,109 @@
+//! The ledger: who allocated what, what is live, and who held the peak.
+//!
+//! It knows nothing of threads or pointers. A writer holds a [`Shard`], through which it counts
+//! in [`Cell`]s of its own, one for each site that it allocates at or frees for. A site's figures
+//! are the sum of its cells, so a free on another thread needs no shared counter.
+//!
+//! ```text
+//!   Shard 0 ──> Cell(site 7)  +3 blocks ─┐
+//!   Shard 1 ──> Cell(site 7)  −2 blocks ─┴─> site 7: 1 block live
+//!      └──── pending bytes ──(in batches)──> Totals of the domain
+//! ```
+
+mod catalog;
+mod cell;
+mod largest;
+mod read;
+mod shard;
+mod tag;
+#[cfg(test)]
+mod tests;
+mod timed;
+mod totals;
+
+pub(crate) use cell::Cell;
+pub(crate) use shard::{Extent, Sample, Shard};
+pub(crate) use tag::Tag;
+
+use crate::limits::DOMAINS;
+use crate::raw::DomainId;
+use crate::store::{Arena, Lock};
+
+pub(crate) struct Ledger {
+    totals: [totals::Totals; DOMAINS],
+    pub(crate) catalog: catalog::Catalog,
+    shards: Arena<shard::Shared>,
+    cells: Arena<Cell>,
+    timed: Arena<timed::Timed>,
+    largest: largest::Largest,
+    /// Makes readers take turns, since a cell saves its value for one of them only. No writer
+    /// takes it.
+    reader: Lock<()>,
+}
+
+/// The ledger of this process.
+pub(crate) static LEDGER: Ledger = Ledger::new();
+
+impl Ledger {
+    pub(crate) const fn new() -> Self {
+        Self {
+            totals: [const { totals::Totals::new() }; DOMAINS],
+            catalog: catalog::Catalog::new(),
+            shards: Arena::new(),
+            cells: Arena::new(),
+            timed: Arena::new(),
+            largest: largest::Largest::new(),
+            reader: Lock::new(()),
+        }
+    }
+
+    #[inline(always)]
+    fn totals(&self, domain: DomainId) -> &totals::Totals {
+        &self.totals[domain.index() % DOMAINS]
+    }
+
+    /// The size of the tables that grow with the number of sites.
+    pub(crate) fn table_bytes(&self) -> u64 {
+        self.catalog.bytes() + self.cells.bytes() + crate::histogram::table_bytes()
+    }
+
+    /// The host's bytes that no shard has published yet.
+    fn pending_bytes(&self) -> i64 {
+        self.shards.iter().map(shard::Shared::pending).sum()
+    }
+
+    /// A domain's live bytes.
+    pub(crate) fn live_bytes(&self, domain: DomainId) -> i64 {
+        // A batch leaves its shard before it is published, so in this order it is not seen twice.
+        let published = self.totals(domain).published();
+        published
+            + if domain == DomainId::HOST {
+                self.pending_bytes()
+            } else {
+                0
+            }
+    }
+
+    /// A domain's highest live bytes, up to now.
+    pub(crate) fn peak_bytes(&self, domain: DomainId) -> u64 {
+        self.totals(domain).offer_peak(self.live_bytes(domain))
+    }
+
+    /// The highest live bytes since the last call.
+    pub(crate) fn take_high(&self, domain: DomainId) -> u64 {
+        self.totals(domain).take_high(self.live_bytes(domain))
+    }
+
+    /// The highest live bytes since the last `take_high`.
+    pub(crate) fn high(&self, domain: DomainId) -> u64 {
+        self.totals(domain)
+            .high()
+            .max(self.live_bytes(domain))
+            .max(0) as u64
+    }
+
+    /// Makes what is live now the peak.
+    pub(crate) fn reset_peak(&self, domain: DomainId) {
+        self.totals(domain).reset_peak(self.live_bytes(domain));
+    }
+}

@@ -1,0 +1,438 @@
+//! A writer's handle on the ledger: every event is recorded through one.
+
+use super::timed::{Followed, FreeList};
+use super::totals::{BATCH, Epoch, SLACK};
+use super::{Cell, Ledger, Tag};
+use crate::clock::now_ns;
+use crate::histogram::Spare;
+use crate::limits::{LARGE_BLOCK_BYTES, Limit};
+use crate::random::Random;
+use crate::raw::{DomainId, SiteId};
+use crate::store::{Zeroed, zeroed_slice};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+/// Where a block is, and how large. Outside the host the address is zero.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub(crate) address: usize,
+    pub(crate) size: u64,
+}
+
+/// What one sampled block stands for.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample {
+    pub(crate) cell: &'static Cell,
+    pub(crate) blocks: u32,
+    pub(crate) bytes: u64,
+}
+
+/// The part of a shard that other threads see.
+#[repr(align(128))]
+pub(super) struct Shared {
+    /// The change in the host's live bytes that is not published yet. At most `BATCH` either way.
+    pending: AtomicI64,
+    unused_records: FreeList,
+}
+
+// SAFETY: zero is a number.
+unsafe impl Zeroed for Shared {}
+
+impl Shared {
+    #[inline(always)]
+    pub(super) fn pending(&self) -> i64 {
+        self.pending.load(Relaxed)
+    }
+}
+
+pub(crate) struct Shard {
+    ledger: &'static Ledger,
+    shared: &'static Shared,
+    /// This shard's cells, by the tag of their site.
+    cells: &'static mut [Option<&'static Cell>],
+    /// Set whenever the host's pending bytes are published.
+    pub(crate) published: bool,
+    id: u32,
+    /// The other shards' pending bytes when this one last looked.
+    others_pending: i64,
+    spare: Spare,
+    pub(crate) random: Random,
+}
+
+impl Shard {
+    pub(crate) fn new(ledger: &'static Ledger, seed: u64) -> Option<Self> {
+        let (id, shared) = ledger.shards.push()?;
+        Some(Self {
+            ledger,
+            shared,
+            cells: &mut [],
+            published: false,
+            id,
+            others_pending: 0,
+            spare: Spare::default(),
+            random: Random(seed),
+        })
+    }
+
+    /// This shard's cell for `site`. `None` if there is no memory for it.
+    #[inline(always)]
+    pub(crate) fn cell(&mut self, site: SiteId) -> Option<&'static Cell> {
+        self.existing_cell(Tag::of_site(site))
+            .or_else(|| self.add_cell(site))
+    }
+
+    #[inline(always)]
+    fn existing_cell(&self, tag: Tag) -> Option<&'static Cell> {
+        *self.cells.get(tag.0 as usize)?
+    }
+
+    #[cold]
+    fn add_cell(&mut self, site: SiteId) -> Option<&'static Cell> {
+        self.ledger.catalog.place(site)?;
+        let position = Tag::of_site(site).0 as usize;
+        if position >= self.cells.len() {
+            let longer = zeroed_slice((position * 4).max(4096))?;
+            // Only the entries in use are copied, so that the other pages stay untouched.
+            for (new, old) in longer
+                .iter_mut()
+                .zip(&*self.cells)
+                .filter(|(_, old)| old.is_some())
+            {
+                *new = *old;
+            }
+            let old = std::mem::replace(&mut self.cells, longer);
+            // SAFETY: `old` is empty or one whole mapping, and is not used again.
+            unsafe { crate::os::discard(old.as_ptr().cast(), size_of_val(old)) };
+        }
+        let (_, cell) = self.ledger.cells.push()?;
+        cell.assign(site);
+        self.cells[position] = Some(cell);
+        Some(cell)
+    }
+
+    #[inline(always)]
+    fn epoch(&self, domain: DomainId) -> Epoch {
+        self.ledger.totals(domain).epoch()
+    }
+
+    /// Records a new block at the site of `cell`, and returns its tag.
+    #[inline(always)]
+    pub(crate) fn allocate(&mut self, domain: DomainId, cell: &'static Cell, block: Extent) -> Tag {
+        cell.allocate(
+            self.epoch(domain),
+            block.size,
+            1,
+            block.size,
+            &mut self.spare,
+        );
+        self.shift(domain, block.size as i64);
+        if domain == DomainId::HOST && block.size < LARGE_BLOCK_BYTES as u64 && cell.skips_timing()
+        {
+            return cell.tag();
+        }
+        self.time(domain, cell, block)
+    }
+
+    #[inline(never)]
+    fn time(&mut self, domain: DomainId, cell: &'static Cell, block: Extent) -> Tag {
+        let always = domain != DomainId::HOST || block.size >= LARGE_BLOCK_BYTES as u64;
+        let weight = if always {
+            1
+        } else {
+            cell.restart_countdown(&mut self.random)
+        };
+        self.follow(cell, block, weight, 0).unwrap_or(cell.tag())
+    }
+
+    fn follow(
+        &mut self,
+        cell: &Cell,
+        block: Extent,
+        weight: u32,
+        sampled_bytes: u64,
+    ) -> Option<Tag> {
+        let site = cell.site()?;
+        let (id, record) = self
+            .shared
+            .unused_records
+            .take(&self.ledger.timed, self.id)?;
+        record.set(&Followed {
+            site,
+            address: block.address,
+            bytes: block.size,
+            first_bytes: block.size,
+            sampled_bytes,
+            weight,
+            reallocs: 0,
+            made_ns: now_ns(),
+            resized_ns: 0,
+        });
+        Some(Tag::of_timed(id))
+    }
+
+    /// Records that `old` became `new` at the site of `cell`, and returns the new tag.
+    #[inline]
+    pub(crate) fn reallocate(
+        &mut self,
+        domain: DomainId,
+        cell: &'static Cell,
+        tag: Tag,
+        old: Extent,
+        new: Extent,
+    ) -> Tag {
+        if new.size <= old.size {
+            self.look_for_peak(domain);
+        }
+        let followed = self.release(domain, tag, old);
+        cell.allocate(self.epoch(domain), new.size, 1, new.size, &mut self.spare);
+        cell.note_reallocs(1, old.size, new.size, &mut self.spare);
+        self.shift(domain, new.size.wrapping_sub(old.size) as i64);
+        match followed {
+            Some(block) => {
+                let (reallocs, resized_ns) = (block.reallocs.saturating_add(1), now_ns());
+                self.refollow(
+                    tag,
+                    cell,
+                    Followed {
+                        address: new.address,
+                        bytes: new.size,
+                        reallocs,
+                        resized_ns,
+                        ..block
+                    },
+                )
+            }
+            // It was not picked when it was made, so it stands for no block in the estimates.
+            None if new.size >= LARGE_BLOCK_BYTES as u64 => {
+                self.follow(cell, new, 0, 0).unwrap_or(cell.tag())
+            }
+            None => cell.tag(),
+        }
+    }
+
+    /// Moves a live block to the site of `cell`, which is no allocation. Returns the new tag.
+    pub(crate) fn transfer(
+        &mut self,
+        domain: DomainId,
+        cell: &'static Cell,
+        tag: Tag,
+        block: Extent,
+    ) -> Tag {
+        self.look_for_peak(domain);
+        let followed = self.release(domain, tag, block);
+        cell.adopt(self.epoch(domain), block.size);
+        followed.map_or(cell.tag(), |followed| self.refollow(tag, cell, followed))
+    }
+
+    fn refollow(&self, tag: Tag, cell: &Cell, block: Followed) -> Tag {
+        if let (Some(record), Some(site)) = (
+            tag.timed().and_then(|id| self.ledger.timed.get(id)),
+            cell.site(),
+        ) {
+            record.set(&Followed { site, ..block });
+        }
+        tag
+    }
+
+    /// Records a host block in the totals, and at a site only if it is sampled. If it was made by
+    /// a realloc, `old` is what it was before. Returns its tag.
+    pub(crate) fn allocate_lightly(
+        &mut self,
+        old: Option<(Tag, Extent)>,
+        new: Extent,
+        sample: Option<Sample>,
+    ) -> Tag {
+        const HOST: DomainId = DomainId::HOST;
+        let old_size = old.map_or(0, |(_, old)| old.size);
+        if let Some((tag, old)) = old {
+            self.look_for_peak(HOST);
+            if self.release(HOST, tag, old).is_some() {
+                self.unfollow(tag);
+            }
+        }
+        let tag = sample.and_then(
+            |Sample {
+                 cell,
+                 blocks,
+                 bytes,
+             }| {
+                let tag = self.follow(cell, new, blocks, bytes)?;
+                cell.allocate(
+                    self.epoch(HOST),
+                    new.size,
+                    blocks.into(),
+                    bytes,
+                    &mut self.spare,
+                );
+                if old.is_some() {
+                    cell.note_reallocs(blocks.into(), old_size, new.size, &mut self.spare);
+                }
+                Some(tag)
+            },
+        );
+        self.shift(HOST, new.size.wrapping_sub(old_size) as i64);
+        tag.unwrap_or(Tag::PLAIN)
+    }
+
+    /// Notes what a block's alignment adds to it.
+    #[cold]
+    pub(crate) fn note_padding(&mut self, cell: &Cell, bytes: u64) {
+        cell.note_padding(bytes, &mut self.spare);
+    }
+
+    /// Records the free of a counted block whose memory is still there.
+    #[inline(always)]
+    pub(crate) fn free(&mut self, domain: DomainId, tag: Tag, block: Extent) {
+        self.look_for_peak(domain);
+        match self.existing_cell(tag) {
+            Some(cell) => cell.release(self.epoch(domain), 1, block.size),
+            None => self.free_unusual(domain, tag, block),
+        }
+        self.shift(domain, (block.size as i64).wrapping_neg());
+    }
+
+    #[inline(never)]
+    fn free_unusual(&mut self, domain: DomainId, tag: Tag, block: Extent) {
+        let Some(block) = self.release(domain, tag, block) else {
+            return;
+        };
+        let now_ns = now_ns();
+        if let (weight @ 1.., Some(cell)) = (u64::from(block.weight), self.cell(block.site)) {
+            cell.note_lifetime(
+                now_ns.saturating_sub(block.made_ns),
+                weight,
+                &mut self.spare,
+            );
+            if block.reallocs > 0 {
+                cell.note_chain(block.reallocs.into(), block.bytes, weight, &mut self.spare);
+            }
+        }
+        self.ledger.largest.offer(&block, now_ns);
+        self.unfollow(tag);
+    }
+
+    /// Takes a block out of its site's live figures. Returns its record, if it has one.
+    #[inline(always)]
+    fn release(&mut self, domain: DomainId, tag: Tag, block: Extent) -> Option<Followed> {
+        match self.existing_cell(tag) {
+            Some(cell) => cell.release(self.epoch(domain), 1, block.size),
+            None if tag == Tag::PLAIN => {}
+            None => return self.release_unusual(domain, tag, block),
+        }
+        None
+    }
+
+    fn release_unusual(&mut self, domain: DomainId, tag: Tag, block: Extent) -> Option<Followed> {
+        let followed = tag.timed().and_then(|id| self.ledger.timed.get(id)?.get());
+        // A tag that a stray write has changed names no site, or the record of another block.
+        let followed = followed.filter(|followed| followed.address == block.address);
+        let Some(cell) = followed
+            .map(|followed| followed.site)
+            .or(tag.site())
+            .and_then(|site| self.cell(site))
+        else {
+            Limit::Lost.pass();
+            return None;
+        };
+        let (blocks, bytes) = match followed {
+            Some(Followed {
+                sampled_bytes: bytes @ 1..,
+                weight,
+                ..
+            }) => (weight.into(), bytes),
+            _ => (1, block.size),
+        };
+        cell.release(self.epoch(domain), blocks, bytes);
+        followed
+    }
+
+    fn unfollow(&self, tag: Tag) -> Option<()> {
+        let id = tag.timed()?;
+        let record = self.ledger.timed.get(id)?;
+        self.ledger
+            .shards
+            .get(record.home())?
+            .unused_records
+            .give_back(id, record);
+        Some(())
+    }
+
+    /// Moves the host's live bytes up, if that needs nothing but this shard's own counter.
+    #[inline(always)]
+    pub(crate) fn try_rise(&self, bytes: u64) -> bool {
+        let pending = self.shared.pending().wrapping_add(bytes as i64);
+        let quick = pending <= BATCH;
+        if quick {
+            self.shared.pending.store(pending, Relaxed);
+        }
+        quick
+    }
+
+    /// The same downwards. `ledger` is this shard's, given so that its address is a constant.
+    #[inline(always)]
+    pub(crate) fn try_fall(&self, ledger: &Ledger, bytes: u64) -> bool {
+        let before = self.shared.pending();
+        let pending = before.wrapping_sub(bytes as i64);
+        let quick = pending >= -BATCH && !ledger.totals(DomainId::HOST).is_over_bar(before);
+        if quick {
+            self.shared.pending.store(pending, Relaxed);
+        }
+        quick
+    }
+
+    #[inline(always)]
+    fn shift(&mut self, domain: DomainId, bytes: i64) {
+        if domain != DomainId::HOST {
+            return self.ledger.totals(domain).publish(bytes);
+        }
+        match self.shared.pending().wrapping_add(bytes) {
+            pending if (-BATCH..=BATCH).contains(&pending) => {
+                self.shared.pending.store(pending, Relaxed)
+            }
+            pending => self.publish(pending),
+        }
+    }
+
+    #[cold]
+    fn publish(&mut self, pending: i64) {
+        self.shared.pending.store(0, Relaxed);
+        self.ledger.totals(DomainId::HOST).publish(pending);
+        self.published = true;
+    }
+
+    /// Publishes what is pending, when a thread gives this shard up.
+    pub(crate) fn retire(&mut self) {
+        self.publish(self.shared.pending());
+        self.ledger.totals(DomainId::HOST).drop_bar();
+    }
+
+    /// To be called before live bytes fall, while the sites still hold their shares.
+    #[inline(always)]
+    fn look_for_peak(&mut self, domain: DomainId) {
+        if domain != DomainId::HOST {
+            self.ledger.peak_bytes(domain);
+        } else if self
+            .ledger
+            .totals(domain)
+            .is_over_bar(self.shared.pending())
+        {
+            self.raise_bar();
+        }
+    }
+
+    #[inline(never)]
+    fn raise_bar(&mut self) {
+        /// With more shards than this, adding them up at each step would be slow.
+        const FEW_SHARDS: u32 = 16;
+        let totals = self.ledger.totals(DomainId::HOST);
+        let view = totals.published() + self.shared.pending();
+        let others = self.ledger.pending_bytes() - self.shared.pending();
+        let peak = totals.offer_peak(view + others) as i64;
+        let others_active = std::mem::replace(&mut self.others_pending, others) != others;
+        let slack = if others_active || self.ledger.shards.len() > FEW_SHARDS {
+            SLACK
+        } else {
+            0
+        };
+        totals.set_bar(peak - others + slack);
+    }
+}

@@ -1,0 +1,218 @@
+//! From a thread's registers and open scopes to the cell that counts its allocation.
+
+use crate::ledger::{Cell, LEDGER, Shard};
+use crate::limits::{DEFAULT_TABLE_BYTES, Limit};
+use crate::raw::{DomainId, Place, SiteId, StackId};
+use crate::scope::Tally;
+use crate::store::zeroed;
+use crate::unwind::{self, Registers, Trace, Unwinder};
+use crate::{Mode, state};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
+
+static TABLE_BYTES: AtomicU64 = AtomicU64::new(DEFAULT_TABLE_BYTES);
+static UNWINDING: AtomicU8 = AtomicU8::new(Unwinding::Tuned as u8);
+static CHECKED: AtomicU64 = AtomicU64::new(0);
+static DIFFERED: AtomicU64 = AtomicU64::new(0);
+
+/// How stacks are found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unwinding {
+    /// By the tuned unwinder, where the platform has one.
+    Tuned,
+    /// By the `backtrace` crate alone.
+    Portable,
+    /// By the tuned unwinder, with each stack compared to `backtrace`'s.
+    Check,
+}
+
+/// Chooses how stacks are found from now on.
+pub fn set_unwinding(unwinding: Unwinding) {
+    UNWINDING.store(unwinding as u8, Relaxed);
+    if unwinding != Unwinding::Tuned {
+        state::want_every_event(true);
+    }
+}
+
+/// How many stacks [`Unwinding::Check`] has compared, and how many of them differed.
+pub fn checked_stacks() -> (u64, u64) {
+    (CHECKED.load(Relaxed), DIFFERED.load(Relaxed))
+}
+
+/// Sets the size of the tables past which new stacks fold into their callers.
+pub fn set_table_bytes(bytes: u64) {
+    TABLE_BYTES.store(bytes, Relaxed);
+}
+
+pub(crate) struct Locator {
+    #[cfg(tuned_unwinder)]
+    memo: &'static mut unwind::Memo<Cell>,
+    unwinder: &'static mut Unwinder,
+}
+
+impl Locator {
+    pub(crate) fn new() -> Option<Self> {
+        Some(Self {
+            #[cfg(tuned_unwinder)]
+            memo: zeroed()?,
+            unwinder: zeroed()?,
+        })
+    }
+
+    /// Forgets the stacks of the thread that had this before.
+    pub(crate) fn reset(&mut self) {
+        if state::mode() != Some(Mode::Counters) {
+            #[cfg(tuned_unwinder)]
+            self.memo.clear();
+            self.unwinder.reset();
+        }
+    }
+
+    /// The host's cell for the stack at `from`. `None` if there is no memory for it.
+    ///
+    /// # Safety
+    ///
+    /// `from` was taken on this thread, in a function that has not returned.
+    #[inline(always)]
+    pub(crate) unsafe fn host_cell(
+        &mut self,
+        from: Registers,
+        tally: &Tally,
+        shard: &mut Shard,
+    ) -> Option<&'static Cell> {
+        // A tally belongs to one shard, thread name and scope path, so its address names them.
+        #[cfg(tuned_unwinder)]
+        // SAFETY: the caller vouches for `from`.
+        return match unsafe { self.memo.find(from, std::ptr::from_ref(tally).addr()) } {
+            Ok(cell) => Some(cell),
+            // SAFETY: as above.
+            Err(miss) => unsafe { self.host_cell_after(miss, from, tally, shard) },
+        };
+        #[cfg(not(tuned_unwinder))]
+        // SAFETY: the caller vouches for `from`.
+        unsafe {
+            self.walk_to_cell(from, tally.place(DomainId::HOST), shard)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `host_cell`.
+    #[cfg(tuned_unwinder)]
+    #[inline(never)]
+    unsafe fn host_cell_after(
+        &mut self,
+        miss: unwind::Miss,
+        from: Registers,
+        tally: &Tally,
+        shard: &mut Shard,
+    ) -> Option<&'static Cell> {
+        // SAFETY: the caller vouches for `from`.
+        let cell = unsafe { self.walk_to_cell(from, tally.place(DomainId::HOST), shard) }?;
+        self.memo.remember(
+            miss,
+            from,
+            std::ptr::from_ref(tally).addr(),
+            self.unwinder,
+            cell,
+        );
+        Some(cell)
+    }
+
+    /// # Safety
+    ///
+    /// As for `host_cell`.
+    #[inline(always)]
+    unsafe fn walk_to_cell(
+        &mut self,
+        from: Registers,
+        place: Place,
+        shard: &mut Shard,
+    ) -> Option<&'static Cell> {
+        // Nothing may unwind out of an allocator, whatever a module's tables hold.
+        let site = catch_unwind(AssertUnwindSafe(|| {
+            // SAFETY: the caller vouches for `from`.
+            unsafe { self.unwinder.unwind(from) };
+            site_of(&mut self.unwinder.trace, place)
+        }));
+        shard.cell(site.ok()??)
+    }
+
+    /// The cell in any domain and mode, in the way that was chosen.
+    ///
+    /// # Safety
+    ///
+    /// As for `host_cell`.
+    pub(crate) unsafe fn cell(
+        &mut self,
+        domain: DomainId,
+        from: Registers,
+        tally: &Tally,
+        shard: &mut Shard,
+    ) -> Option<&'static Cell> {
+        let (place, unwinding) = (tally.place(domain), UNWINDING.load(Relaxed));
+        let exact = state::get() & state::EXACT != 0;
+        if !exact && !state::is_sampling() {
+            return shard.cell(stackless_site(place)?);
+        } else if unwinding == Unwinding::Portable as u8 {
+            self.unwinder.unwind_portably(from);
+            return shard.cell(site_of(&mut self.unwinder.trace, place)?);
+        }
+        // SAFETY: the caller vouches for `from`.
+        let cell = unsafe {
+            match domain {
+                DomainId::HOST if exact => self.host_cell(from, tally, shard),
+                _ => self.walk_to_cell(from, place, shard),
+            }
+        }?;
+        if unwinding == Unwinding::Check as u8 {
+            let stack = LEDGER.catalog.place(cell.site()?)?.stack;
+            CHECKED.fetch_add(1, Relaxed);
+            DIFFERED.fetch_add(
+                (!unwind::agrees(from, LEDGER.catalog.frames(stack))).into(),
+                Relaxed,
+            );
+        }
+        Some(cell)
+    }
+}
+
+#[inline(always)]
+fn site_of(trace: &mut Trace, place: Place) -> Option<SiteId> {
+    LEDGER
+        .catalog
+        .find(trace.hash(), place)
+        .or_else(|| new_site(trace, place))
+}
+
+#[inline(never)]
+fn new_site(trace: &mut Trace, place: Place) -> Option<SiteId> {
+    let (catalog, used, allowed) = (
+        &LEDGER.catalog,
+        LEDGER.table_bytes(),
+        TABLE_BYTES.load(Relaxed),
+    );
+    // The last quarter is kept for the sites of the callers that stacks fold into.
+    if used < allowed - allowed / 4 {
+        return catalog.find_or_add(trace.hash(), place, |adding| {
+            trace.descend(|parent, frame| adding.child(parent, frame)).0
+        });
+    }
+    Limit::TableBytes.pass();
+    let (stack, hash) = trace.descend(|parent, frame| catalog.child(parent, frame));
+    if used < allowed {
+        return catalog.find_or_add(hash, place, |_| stack);
+    }
+    let callers = (1..=trace.depth())
+        .rev()
+        .map(|depth| trace.hash_of_outer(depth));
+    callers
+        .into_iter()
+        .find_map(|hash| catalog.find(hash, place))
+        .or_else(|| stackless_site(place))
+}
+
+fn stackless_site(place: Place) -> Option<SiteId> {
+    LEDGER.catalog.find_or_add(0, place, |_| StackId::ROOT)
+}

@@ -1,0 +1,135 @@
+//! The modules that the dynamic loader has in memory.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ops::{ControlFlow, Range};
+
+#[cfg(target_pointer_width = "64")]
+type Header = libc::Elf64_Phdr;
+#[cfg(target_pointer_width = "32")]
+type Header = libc::Elf32_Phdr;
+
+/// One module, while the loader's lock keeps it in memory.
+pub(crate) struct Loaded<'a>(&'a libc::dl_phdr_info);
+
+/// Visits each module, the executable first, under the loader's lock.
+pub(crate) fn each_module(mut visit: impl FnMut(Loaded<'_>) -> ControlFlow<()>) {
+    type Visit<'a> = &'a mut dyn FnMut(Loaded<'_>) -> ControlFlow<()>;
+
+    unsafe extern "C" fn callback(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a valid entry, and the pointer that it was given below.
+        unsafe {
+            (*visit.cast::<Visit<'_>>())(Loaded(&*info))
+                .is_break()
+                .into()
+        }
+    }
+
+    let mut visit: Visit<'_> = &mut visit;
+    // SAFETY: `visit` outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(callback), (&raw mut visit).cast()) };
+}
+
+/// Whether memprof is linked into the executable, not into a library.
+pub(crate) fn own_module_is_executable() -> bool {
+    let mut found = false;
+    each_module(|first| {
+        found = first.is_own();
+        ControlFlow::Break(())
+    });
+    found
+}
+
+impl Loaded<'_> {
+    /// A number that changes whenever any module is loaded or unloaded.
+    pub(crate) fn changes(&self) -> u64 {
+        self.0.dlpi_adds + self.0.dlpi_subs
+    }
+
+    /// Empty for the executable.
+    pub(crate) fn path(&self) -> &[u8] {
+        if self.0.dlpi_name.is_null() {
+            return &[];
+        }
+        // SAFETY: the loader's name is a C string.
+        unsafe { CStr::from_ptr(self.0.dlpi_name) }.to_bytes()
+    }
+
+    pub(crate) fn bias(&self) -> usize {
+        self.0.dlpi_addr as usize
+    }
+
+    pub(crate) fn is_own(&self) -> bool {
+        self.span()
+            .contains(&(own_module_is_executable as *const ()).addr())
+    }
+
+    fn segments(&self, kind: u32) -> impl Iterator<Item = (Range<usize>, &Header)> {
+        // SAFETY: the loader gives the start and the number of the program headers.
+        let headers =
+            unsafe { std::slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
+        headers
+            .iter()
+            .filter(move |header| header.p_type == kind)
+            .map(|header| {
+                let start = self.bias().wrapping_add(header.p_vaddr as usize);
+                (start..start + header.p_memsz as usize, header)
+            })
+    }
+
+    /// From the lowest loaded address to the highest.
+    pub(crate) fn span(&self) -> Range<usize> {
+        let loads = self.segments(libc::PT_LOAD).map(|(range, _)| range);
+        loads
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .unwrap_or(0..0)
+    }
+
+    /// The readable segment that holds all of `part`.
+    fn segment_around(&self, part: &Range<usize>) -> Option<Range<usize>> {
+        let readable = self
+            .segments(libc::PT_LOAD)
+            .filter(|(_, header)| header.p_flags & libc::PF_R != 0);
+        readable
+            .map(|(range, _)| range)
+            .find(|range| range.start <= part.start && part.end <= range.end)
+    }
+
+    /// The address of `.eh_frame_hdr`, and the readable segment that holds it.
+    pub(crate) fn unwind_tables(&self) -> Option<(usize, Range<usize>)> {
+        let (header, _) = self.segments(libc::PT_GNU_EH_FRAME).next()?;
+        Some((header.start, self.segment_around(&header)?))
+    }
+
+    /// The GNU build id, or nothing.
+    pub(crate) fn build_id(&self) -> &[u8] {
+        let mut notes = self
+            .segments(libc::PT_NOTE)
+            .filter(|(range, _)| self.segment_around(range).is_some());
+        let found = notes.find_map(|(range, header)| {
+            let start = std::ptr::with_exposed_provenance(range.start);
+            // SAFETY: the range lies in a readable segment of a module that stays loaded.
+            let bytes = unsafe { std::slice::from_raw_parts(start, range.len()) };
+            find_build_id(bytes, (header.p_align as usize).max(4))
+        });
+        found.unwrap_or_default()
+    }
+}
+
+/// Each note is three words (name size, data size, type), then its name and its data, padded.
+fn find_build_id(mut notes: &[u8], align: usize) -> Option<&[u8]> {
+    const BUILD_ID: usize = 3;
+    loop {
+        let word = |at: usize| Some(u32::from_ne_bytes(*notes.get(at..)?.first_chunk()?) as usize);
+        let name_end = word(0)?.checked_add(12)?;
+        let data_start = name_end.checked_next_multiple_of(align)?;
+        let data_end = data_start.checked_add(word(4)?)?;
+        if word(8)? == BUILD_ID && notes.get(12..name_end)? == b"GNU\0" {
+            return notes.get(data_start..data_end);
+        }
+        notes = notes.get(data_end.checked_next_multiple_of(align)?..)?;
+    }
+}

@@ -1,0 +1,39 @@
+//! Calls to the operating system. None of them uses the program's allocator, unless it says so.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+pub(crate) mod loader;
+#[cfg(not(target_os = "linux"))]
+mod not_linux;
+#[cfg(not(unix))]
+mod not_unix;
+#[cfg(unix)]
+mod unix;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use not_linux::*;
+#[cfg(not(unix))]
+pub use not_unix::*;
+#[cfg(unix)]
+pub use unix::*;
+
+/// What the C library's `malloc` says of itself. It serves Rust's `System` allocator and C code.
+#[derive(Clone, Copy, Debug)]
+pub struct MallocUsage {
+    /// Bytes in blocks that are handed out, with their headers and rounding.
+    pub used_bytes: u64,
+    /// Bytes that it holds free.
+    pub free_bytes: u64,
+}
+
+/// The page faults of the process so far.
+#[derive(Clone, Copy, Debug)]
+pub struct PageFaults {
+    /// Served from memory.
+    pub minor: u64,
+    /// Served from disk.
+    pub major: u64,
+}

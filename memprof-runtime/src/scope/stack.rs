@@ -1,0 +1,289 @@
+//! A thread's stack of open frames.
+//!
+//! An event only updates one running [`Flow`], that of the top frame. A frame that opens saves it
+//! and starts afresh; one that closes appends its own to what it saved. *Settling* pushes all
+//! unsettled flows down the stack at once, after which frames can be rearranged freely.
+
+use super::flow::Flow;
+use super::frame::{Call, Frame, Role, Serial};
+use super::{Context, Event, Probe, Tally, probe};
+use crate::histogram::Spare;
+use crate::limits::{Limit, OPEN_SCOPES};
+use crate::raw::{ScopeId, ScopePathId, ThreadNameId};
+use std::num::NonZeroU64;
+
+/// Settling takes a step for each frame, so deeper stacks skip the settling that is optional.
+const SETTLED_DEPTH: usize = 64;
+
+pub(crate) struct Scopes {
+    tally: &'static Tally,
+    frames: Vec<Frame>,
+    flow: Flow,
+    /// The probes of all open frames, each once.
+    probes: Vec<Probe>,
+    /// Frames that were open across an `await`, each with the poll that it was open in. Their
+    /// guards cannot leave this thread, so neither do they.
+    parked: Vec<(Serial, Serial, Role)>,
+    last_serial: NonZeroU64,
+    slot: u32,
+    spare: Spare,
+}
+
+impl Scopes {
+    pub(crate) fn new(slot: u32) -> Option<Self> {
+        Some(Self {
+            tally: Tally::find(slot, ThreadNameId::default(), ScopePathId::NONE)?,
+            frames: Vec::new(),
+            flow: Flow::EMPTY,
+            probes: Vec::new(),
+            parked: Vec::new(),
+            last_serial: NonZeroU64::MIN | u64::from(slot) << 44,
+            slot,
+            spare: Spare::default(),
+        })
+    }
+
+    pub(crate) fn begin_thread(&mut self, name: ThreadNameId) -> Option<()> {
+        self.tally = Tally::find(self.slot, name, ScopePathId::NONE)?;
+        Some(())
+    }
+
+    /// Closes the frames whose guards were leaked.
+    pub(crate) fn end_thread(&mut self) {
+        while let Some(top) = self.frames.last() {
+            self.close(top.serial);
+        }
+        self.parked.clear();
+    }
+
+    #[inline(always)]
+    pub(crate) fn tally(&self) -> &'static Tally {
+        self.tally
+    }
+
+    /// Counts a host block of `size` that had `old_size` before.
+    #[inline(always)]
+    pub(crate) fn count_allocation(&mut self, size: u64, old_size: u64) {
+        self.tally.count_allocation(size);
+        if !self.frames.is_empty() {
+            self.flow.add(size, old_size);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_free(&mut self, size: u64) {
+        if !self.frames.is_empty() {
+            self.flow.add(0, size);
+        }
+    }
+
+    /// Settles when the thread has published its bytes. That keeps the call peaks of calls that
+    /// are long or are shared between threads as close to the truth as the domain's peak.
+    #[inline(always)]
+    pub(crate) fn settle_if(&mut self, published: &mut bool) {
+        if !self.frames.is_empty()
+            && std::mem::take(published)
+            && self.frames.len() <= SETTLED_DEPTH
+        {
+            self.settle();
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn settle(&mut self) {
+        let (mut flow, mut tally) = (std::mem::take(&mut self.flow), self.tally);
+        for frame in self.frames.iter_mut().rev() {
+            (flow, tally) = (frame.settle(flow, tally), frame.outer_tally);
+        }
+    }
+
+    pub(crate) fn is_probed(&self) -> bool {
+        !self.probes.is_empty()
+    }
+
+    pub(crate) fn tell_probes(&self, event: Event) {
+        self.probes.iter().for_each(|probe| probe.tell(event));
+        probe::tell_process_probes(event);
+    }
+
+    fn add_probes(probes: &mut Vec<Probe>, role: &Role) {
+        let mut add = |probe: Probe| {
+            if !probes.iter().any(|known| known.is(&probe)) {
+                probes.push(probe);
+            }
+        };
+        match role {
+            Role::Call(_) => {}
+            Role::Carried(context) => context.probes().for_each(add),
+            Role::Probe(probe) => add(probe.clone()),
+        }
+    }
+
+    fn recollect_probes(&mut self) {
+        if self.is_probed() {
+            self.probes.clear();
+            self.frames
+                .iter()
+                .for_each(|frame| Self::add_probes(&mut self.probes, &frame.role));
+        }
+    }
+
+    #[inline(always)]
+    fn has_room(&mut self) -> bool {
+        self.frames.len() < self.frames.capacity() || self.grow()
+    }
+
+    #[cold]
+    fn grow(&mut self) -> bool {
+        let grown = self.frames.len() < OPEN_SCOPES && self.frames.try_reserve(1).is_ok();
+        if !grown {
+            Limit::OpenScopes.pass();
+        }
+        grown
+    }
+
+    #[inline(always)]
+    fn next_serial(&mut self) -> Serial {
+        self.last_serial = self.last_serial.saturating_add(1);
+        Serial(self.last_serial)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, serial: Serial, role: Role, inside: &'static Tally) {
+        let outer_tally = std::mem::replace(&mut self.tally, inside);
+        self.frames.push(Frame {
+            serial,
+            role,
+            outer_tally,
+            outer_flow: std::mem::take(&mut self.flow),
+        });
+    }
+
+    /// The quick way to open the frame of a plain call.
+    #[inline(always)]
+    pub(super) fn begin_call(&mut self, scope: ScopeId) -> Option<Serial> {
+        let inside = self.tally.child(scope)?;
+        let mut call = Call::new(scope);
+        call.begin(inside);
+        let serial = self.next_serial();
+        self.has_room()
+            .then(|| self.push(serial, Role::Call(call), inside))?;
+        Some(serial)
+    }
+
+    /// The quick way to close a frame. False unless it is the top one, and a call.
+    #[inline(always)]
+    pub(super) fn end_top_call(&mut self, serial: Serial) -> bool {
+        let Some(Frame {
+            role: Role::Call(call),
+            outer_tally,
+            outer_flow,
+            ..
+        }) = self.frames.last_mut().filter(|top| top.serial == serial)
+        else {
+            return false;
+        };
+        call.end(self.flow, self.tally, &mut self.spare);
+        self.flow = if self.flow.is_empty() {
+            *outer_flow
+        } else {
+            outer_flow.then(self.flow)
+        };
+        self.tally = outer_tally;
+        self.frames.truncate(self.frames.len() - 1);
+        true
+    }
+
+    /// Opens a frame, or gives the role back.
+    pub(super) fn open(&mut self, role: Role) -> Result<Serial, Role> {
+        let serial = self.next_serial();
+        self.reopen(serial, role).map(|()| serial)
+    }
+
+    fn reopen(&mut self, serial: Serial, mut role: Role) -> Result<(), Role> {
+        let Some(inside) = role.tally_inside(self.tally).filter(|_| self.has_room()) else {
+            return Err(role);
+        };
+        match &mut role {
+            Role::Call(call) if call.began.is_none() => call.begin(inside),
+            // The calls that it works for may be on this very stack, with earlier flow unsettled.
+            Role::Carried(_) if self.frames.len() <= SETTLED_DEPTH => self.settle(),
+            _ => {}
+        }
+        Self::add_probes(&mut self.probes, &role);
+        self.push(serial, role, inside);
+        Ok(())
+    }
+
+    fn pop(&mut self) -> Option<(Serial, Role)> {
+        let mut top = self.frames.pop()?;
+        self.flow = top.settle(self.flow, self.tally);
+        self.tally = top.outer_tally;
+        if !matches!(top.role, Role::Call(_)) {
+            self.recollect_probes();
+        }
+        Some((top.serial, top.role))
+    }
+
+    /// Takes a frame off the stack, and parks the frames above it under its serial.
+    pub(super) fn suspend(&mut self, serial: Serial) -> Option<Role> {
+        let position = self
+            .frames
+            .iter()
+            .rposition(|frame| frame.serial == serial)?;
+        while self.frames.len() > position + 1 {
+            let (inner, role) = self.pop()?;
+            self.parked.push((serial, inner, role));
+        }
+        Some(self.pop()?.1)
+    }
+
+    /// Reopens the frames that were parked under `serial`, on top of whatever is open now.
+    pub(super) fn unpark(&mut self, serial: Serial) {
+        while let Some(outermost) = self.parked.iter().rposition(|&(under, ..)| under == serial) {
+            let (_, inner, role) = self.parked.remove(outermost);
+            _ = self.reopen(inner, role);
+        }
+    }
+
+    /// Closes any frame. The frames above it stay open, but are no longer inside it.
+    pub(super) fn close(&mut self, serial: Serial) {
+        let role = self.suspend(serial).or_else(|| {
+            let position = self
+                .parked
+                .iter()
+                .position(|&(_, parked, _)| parked == serial)?;
+            Some(self.parked.remove(position).2)
+        });
+        if let Some(role) = role {
+            self.end(role);
+        }
+        self.unpark(serial);
+    }
+
+    /// Ends a role that is not on the stack.
+    pub(super) fn end(&mut self, role: Role) {
+        if let Role::Call(mut call) = role
+            && let Some(tally) = self.tally.child(call.scope)
+        {
+            call.end(Flow::EMPTY, tally, &mut self.spare);
+        }
+    }
+
+    /// What another thread needs to work for the frames that are open here.
+    pub(super) fn context(&mut self) -> Context {
+        self.settle();
+        let mut meters = Vec::new();
+        for frame in self.frames.iter_mut().rev() {
+            match &mut frame.role {
+                Role::Call(call) => meters.push(call.share()),
+                Role::Carried(context) => {
+                    meters.extend(context.unended_meters());
+                    break;
+                }
+                Role::Probe(_) => {}
+            }
+        }
+        Context::new(self.tally.path(), meters, &self.probes)
+    }
+}

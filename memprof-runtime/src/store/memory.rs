@@ -1,0 +1,102 @@
+//! Zeroed memory from the system, and the account of how much of it is in use.
+
+use crate::os;
+use std::marker::PhantomData;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+
+/// A type that can live in fresh pages.
+///
+/// # Safety
+///
+/// All-zero bytes must be a valid value, and the alignment must be at most 4096.
+pub(crate) unsafe trait Zeroed {}
+
+// SAFETY: zero is a number.
+unsafe impl Zeroed for u8 {}
+// SAFETY: a zeroed `Option<&T>` is `None`.
+unsafe impl<T> Zeroed for Option<&T> {}
+// SAFETY: an array is its elements.
+unsafe impl<T: Zeroed, const N: usize> Zeroed for [T; N] {}
+
+/// The start and length of each mapping, so that what is resident can be measured.
+static MAPPINGS: [(AtomicUsize, AtomicUsize); 1 << 14] =
+    [const { (AtomicUsize::new(0), AtomicUsize::new(0)) }; 1 << 14];
+static MAPPING_COUNT: AtomicUsize = AtomicUsize::new(0);
+/// The bytes of the mappings that did not fit in the list.
+static UNLISTED_BYTES: AtomicU64 = AtomicU64::new(0);
+
+/// Maps `len` zeroed values for good. Pages cost nothing until they are written.
+pub(crate) fn zeroed_slice<T: Zeroed>(len: usize) -> Option<&'static mut [T]> {
+    let bytes = len.checked_mul(size_of::<T>())?.max(1);
+    let start = os::map(bytes)?;
+    match MAPPINGS.get(MAPPING_COUNT.fetch_add(1, Relaxed)) {
+        Some((address, length)) => {
+            address.store(start.addr().get(), Relaxed);
+            length.store(bytes, Release);
+        }
+        None => _ = UNLISTED_BYTES.fetch_add(bytes as u64, Relaxed),
+    }
+    // SAFETY: the mapping is new, zeroed, page-aligned, long enough and never unmapped.
+    Some(unsafe { std::slice::from_raw_parts_mut(start.as_ptr().cast(), len) })
+}
+
+/// Maps one zeroed value for good.
+pub(crate) fn zeroed<T: Zeroed>() -> Option<&'static mut T> {
+    zeroed_slice(1)?.first_mut()
+}
+
+/// The resident bytes of all mappings, or their whole size where the system cannot tell.
+pub(crate) fn resident_bytes() -> u64 {
+    let listed = MAPPINGS.iter().take(MAPPING_COUNT.load(Relaxed));
+    let resident = listed.map(|(address, length)| {
+        let length = length.load(Acquire);
+        let absent = os::absent_bytes(address.load(Relaxed), length);
+        length as u64 - absent.unwrap_or(0)
+    });
+    resident.sum::<u64>() + UNLISTED_BYTES.load(Relaxed)
+}
+
+/// The slots of a hash table: a power-of-two slice that is replaced in one atomic step.
+pub(crate) struct Slots<T> {
+    /// The page-aligned start, with the logarithm of the length in its low bits.
+    tagged: AtomicPtr<u8>,
+    slots: PhantomData<T>,
+}
+
+impl<T: Zeroed + Sync + 'static> Slots<T> {
+    const LOG_BITS: usize = 63;
+
+    pub(crate) const fn new() -> Self {
+        Self {
+            tagged: AtomicPtr::new(ptr::null_mut()),
+            slots: PhantomData,
+        }
+    }
+
+    /// The current slots, if there are any yet.
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Option<&'static [T]> {
+        let tagged = NonNull::new(self.tagged.load(Acquire))?.as_ptr();
+        let start = tagged.map_addr(|address| address & !Self::LOG_BITS);
+        let len = 1 << (tagged.addr() & Self::LOG_BITS);
+        // SAFETY: `grow` stored the start and length of a slice that is never unmapped.
+        Some(unsafe { std::slice::from_raw_parts(start.cast(), len) })
+    }
+
+    /// Doubles the slots, after `refill` has copied the old ones into the new. Callers take turns.
+    ///
+    /// A reader that still looks at the old slots may see them turn to zeros.
+    pub(crate) fn grow(&self, refill: impl FnOnce(&[T], &[T])) -> Option<&'static [T]> {
+        let old = self.get().unwrap_or(&[]);
+        let new: &[T] = zeroed_slice((old.len() * 2).max(256))?;
+        refill(old, new);
+        let start = new.as_ptr().cast::<u8>().cast_mut();
+        let tagged = start.map_addr(|address| address | new.len().ilog2() as usize);
+        self.tagged.store(tagged, Release);
+        // SAFETY: `old` is one whole mapping (or empty) of atomics, for which zeros are valid.
+        unsafe { os::discard(old.as_ptr().cast(), size_of_val(old)) };
+        Some(new)
+    }
+}

@@ -1,0 +1,25 @@
+//! Containers that are safe inside an allocator.
+//!
+//! They take their memory from the system, never from the program's allocator, and never move or
+//! free it. That is why readers need no lock.
+
+mod arena;
+mod counter;
+mod index;
+mod lock;
+mod memory;
+mod names;
+
+pub(crate) use arena::Arena;
+pub(crate) use counter::Counter;
+pub(crate) use index::Index;
+pub(crate) use lock::{Lock, forget_pid};
+pub(crate) use memory::{Slots, Zeroed, resident_bytes, zeroed, zeroed_slice};
+pub(crate) use names::{Names, keep_bytes};
+
+/// Folds `value` into `hash`. Every bit of the result depends on every bit of both.
+#[inline]
+pub(crate) fn mix(hash: u64, value: u64) -> u64 {
+    let product = u128::from(hash ^ value ^ 0x2d35_8dcc_aa6c_78a5) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ (product as u64).rotate_left(23)
+}

@@ -1,0 +1,93 @@
+//! Every return address that was seen: its id, its module and its cached rule.
+
+use super::modules::{self, Module};
+use super::rule::{Rule, Step};
+use crate::raw::{self, FrameId, ModuleId};
+use crate::store::{Arena, Counter, Index, Zeroed, mix};
+
+struct Frame {
+    address: Counter,
+    /// The module's id plus one, or zero.
+    module: Counter,
+}
+
+// SAFETY: both fields are `Zeroed`.
+unsafe impl Zeroed for Frame {}
+
+static FRAMES: Arena<Frame> = Arena::new();
+/// Rules by address. For code that can be unloaded there is none.
+static RULES: Index = Index::new();
+/// Rules by address and module, for code that can be unloaded.
+static UNLOADABLE_RULES: Index = Index::new();
+
+/// The cached rule for `ip`, if it is in code that stays loaded.
+#[inline(always)]
+pub(super) fn cached_rule(ip: usize) -> Option<Rule> {
+    RULES.get(ip as u64).map(Rule)
+}
+
+/// The rule for `ip`, and whether it holds for good. `None` if there is no memory for it.
+///
+/// # Safety
+///
+/// `ip` is a return address on the calling thread's stack.
+#[cold]
+pub(super) unsafe fn find_rule(ip: usize) -> Option<(Rule, bool)> {
+    let module = modules::find(ip.wrapping_sub(1));
+    let permanent = module.map_or(!cfg!(target_os = "linux"), |(_, module)| module.permanent);
+    let module_code = module.map_or(0, |(id, _)| u64::from(id.0) + 1);
+    let (rules, key) = match permanent {
+        true => (&RULES, ip as u64),
+        false => (&UNLOADABLE_RULES, mix(mix(0, module_code), ip as u64)),
+    };
+    let rule = rules.get(key).or_else(|| {
+        // SAFETY: a module with a frame on this stack is loaded.
+        let rule = unsafe { read_rule(module.map(|(_, module)| module), ip) };
+        rules.get_or_add(key, || {
+            let (id, frame) = FRAMES.push().filter(|(id, _)| *id < Rule::FRAME_IDS)?;
+            frame.address.set(ip as u64);
+            frame.module.set(module_code);
+            Some(rule.for_frame(FrameId(id)).0)
+        })
+    })?;
+    Some((Rule(rule), permanent))
+}
+
+/// # Safety
+///
+/// `module` stays loaded during the call.
+unsafe fn read_rule(module: Option<&Module>, ip: usize) -> Rule {
+    #[cfg(tuned_unwinder)]
+    match module {
+        // SAFETY: the caller vouches for the module.
+        Some(module) => return unsafe { super::tables::read(module, ip) },
+        // `backtrace` knows the tables of generated code, but it reads the code too.
+        None if !crate::os::is_readable(ip) => return Rule::plain(Step::Unknown),
+        None => {}
+    }
+    _ = (module, ip);
+    Rule::plain(Step::Complex)
+}
+
+/// The address in memory of a recorded frame.
+pub(super) fn address(frame: FrameId) -> Option<usize> {
+    Some(FRAMES.get(frame.0)?.address.get() as usize)
+}
+
+/// Every frame, and the modules that they point to.
+pub(crate) fn frames() -> (Vec<raw::Frame>, Vec<raw::Module>) {
+    let found: Vec<_> = FRAMES
+        .iter()
+        .map(|frame| (frame.address.get(), frame.module.get()))
+        .collect();
+    let modules = modules::modules();
+    let describe = |&(address, module_code): &(u64, u64)| {
+        let id = module_code.checked_sub(1).map(|id| ModuleId(id as u32));
+        let module = id.and_then(|id| modules.get(id.index()));
+        raw::Frame {
+            module: module.and(id),
+            offset: address.wrapping_sub(module.map_or(0, |module| module.bias)),
+        }
+    };
+    (found.iter().map(describe).collect(), modules)
+}

@@ -1,0 +1,72 @@
+//! From a thread's registers to its call stack.
+//!
+//! Three tiers, each tried when the one before it fails:
+//!
+//! 1. [`Memo`]: a stack that was seen before is confirmed by comparing its return addresses, with
+//!    loads that do not depend on each other.
+//! 2. The walker follows cached unwind rules until it meets a frame of the thread's last stack,
+//!    and confirms the rest in the same way.
+//! 3. The `backtrace` crate handles frames that no cached rule describes, and other platforms.
+
+mod code;
+mod fallback;
+#[cfg(tuned_unwinder)]
+mod memo;
+mod modules;
+mod registers;
+mod rule;
+#[cfg(tuned_unwinder)]
+mod tables;
+mod trace;
+#[cfg(tuned_unwinder)]
+mod walker;
+
+pub(crate) use code::frames;
+pub(crate) use fallback::agrees;
+#[cfg(tuned_unwinder)]
+pub(crate) use memo::{Memo, Miss};
+pub(crate) use modules::{in_forked_child, note_first_modules};
+pub(crate) use registers::Registers;
+pub(crate) use trace::Trace;
+
+use crate::store::Zeroed;
+
+/// One thread's means of unwinding, and its last stack.
+pub(crate) struct Unwinder {
+    pub(crate) trace: Trace,
+    #[cfg(tuned_unwinder)]
+    pub(crate) walker: walker::Walker,
+}
+
+// SAFETY: both fields are `Zeroed`.
+unsafe impl Zeroed for Unwinder {}
+
+impl Unwinder {
+    /// Forgets the last stack, when a new thread takes this over.
+    pub(crate) fn reset(&mut self) {
+        #[cfg(tuned_unwinder)]
+        self.walker.reset();
+    }
+
+    /// Makes `self.trace` the stack at `from`.
+    ///
+    /// # Safety
+    ///
+    /// `from` was taken on this thread, in a function that has not returned.
+    #[inline]
+    pub(crate) unsafe fn unwind(&mut self, from: Registers) {
+        #[cfg(tuned_unwinder)]
+        // SAFETY: the caller vouches for `from`.
+        if unsafe { self.walker.walk(from, &mut self.trace) } {
+            return;
+        }
+        self.unwind_portably(from);
+    }
+
+    /// The same through `backtrace` alone.
+    pub(crate) fn unwind_portably(&mut self, from: Registers) {
+        #[cfg(tuned_unwinder)]
+        self.walker.forget();
+        fallback::unwind(from, &mut self.trace);
+    }
+}
