@@ -1,1 +1,250 @@
-//! The global allocator.
+//! The global allocator: it calls the runtime's hooks around an inner allocator.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use memprof_runtime::Mode;
+use memprof_runtime::hooks::Hooks;
+
+use crate::process::{self, Defaults};
+
+/// The allocator that records. Making it the program's is the whole set-up:
+///
+/// ```
+/// #[global_allocator]
+/// static ALLOC: memprof::Allocator = memprof::Allocator::system();
+/// # fn main() {}
+/// ```
+///
+/// Recording starts with the program's first allocation. When the program ends, a summary goes to
+/// standard error, and the profile and its pictures to a new folder under `memprof-out`.
+///
+/// The builders set the program's defaults, which the `MEMPROF_*` variables override:
+///
+/// ```
+/// use memprof::{Allocator, Mode};
+///
+/// #[global_allocator]
+/// static ALLOC: Allocator = Allocator::system().mode(Mode::Off).no_report();
+/// # fn main() {}
+/// ```
+#[derive(Debug)]
+pub struct Allocator<A = System> {
+    inner: A,
+    defaults: Defaults,
+}
+
+impl Allocator {
+    /// Records what goes to the system's allocator.
+    pub const fn system() -> Self {
+        Self::new(System)
+    }
+}
+
+impl<A> Allocator<A> {
+    /// Records what goes to `inner`, such as mimalloc or jemalloc.
+    pub const fn new(inner: A) -> Self {
+        Self {
+            inner,
+            defaults: Defaults {
+                mode: Mode::Exact,
+                report: true,
+            },
+        }
+    }
+
+    /// The mode to use unless `MEMPROF_MODE` is set. Without this it is [`Mode::Exact`].
+    pub const fn mode(mut self, mode: Mode) -> Self {
+        self.defaults.mode = mode;
+        self
+    }
+
+    /// Writes and prints nothing when the program ends, unless `MEMPROF_REPORT=on` is set.
+    pub const fn no_report(mut self) -> Self {
+        self.defaults.report = false;
+        self
+    }
+
+    /// The hooks, with recording started. `None` if it is off.
+    #[inline(always)]
+    fn hooks(&self) -> Option<Hooks> {
+        let hooks = Hooks::current();
+        let hooks = if hooks.is_started() {
+            hooks
+        } else {
+            start(self.defaults)
+        };
+        (!hooks.is_off()).then_some(hooks)
+    }
+}
+
+#[cold]
+fn start(defaults: Defaults) -> Hooks {
+    Hooks::start(process::choose_mode(defaults), &|mode| {
+        process::start(mode, defaults)
+    })
+}
+
+// PERF: each method only picks a function and jumps to it. So `off` costs one comparison, the
+// quick path of `sampled` and `counters` has a function to itself with few registers to save, and
+// the program's code does not grow where the compiler inlines an allocation.
+impl<A: GlobalAlloc> Allocator<A> {
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::alloc`].
+    #[inline(always)]
+    unsafe fn allocate<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
+        let hooks = Hooks::current();
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            if hooks.is_off() {
+                self.allocate_inner::<ZEROED>(layout)
+            } else if hooks.is_light() {
+                self.allocate_recorded::<ZEROED, true>(layout)
+            } else {
+                self.allocate_recorded::<ZEROED, false>(layout)
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::alloc`].
+    #[inline(always)]
+    unsafe fn allocate_inner<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on. Zeroing is left to the inner allocator,
+        // which may do it without touching the pages.
+        unsafe {
+            if ZEROED {
+                self.inner.alloc_zeroed(layout)
+            } else {
+                self.inner.alloc(layout)
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::alloc`]. With `LIGHT`, the hooks were light a moment ago.
+    #[inline(never)]
+    unsafe fn allocate_recorded<const ZEROED: bool, const LIGHT: bool>(
+        &self,
+        layout: Layout,
+    ) -> *mut u8 {
+        let hooks = if LIGHT {
+            Some(Hooks::LIGHT)
+        } else {
+            self.hooks()
+        };
+        // SAFETY: padding keeps the size above zero. The hook gets the block that was just made.
+        unsafe {
+            let Some(hooks) = hooks else {
+                return self.allocate_inner::<ZEROED>(layout);
+            };
+            let block = self.allocate_inner::<ZEROED>(hooks.padded(layout));
+            if !block.is_null() {
+                hooks.allocated(block, layout);
+            }
+            block
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::dealloc`], and the hooks were light a moment ago.
+    #[inline(never)]
+    unsafe fn free_lightly(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises are passed on. Light hooks do not pad.
+        unsafe {
+            if Hooks::count_light_free(block, layout) {
+                self.inner.dealloc(block, layout);
+            } else {
+                self.free_recorded(block, layout, Hooks::LIGHT);
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::dealloc`], and the hooks are not off.
+    #[inline(never)]
+    unsafe fn free_recorded(&self, block: *mut u8, layout: Layout, hooks: Hooks) {
+        // SAFETY: the mode never changes, so the block was recorded and padded in the same way.
+        // The free is recorded first, since afterwards the address may be another thread's.
+        unsafe {
+            hooks.freeing(block, layout);
+            self.inner.dealloc(block, hooks.padded(layout));
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::realloc`], and the hooks are not off.
+    #[inline(never)]
+    unsafe fn resize_recorded(
+        &self,
+        block: *mut u8,
+        layout: Layout,
+        size: usize,
+        hooks: Hooks,
+    ) -> *mut u8 {
+        // SAFETY: the caller promises that the new size is valid for the alignment. The block was
+        // recorded and padded as it is here, and a realloc that fails leaves it as it was.
+        unsafe {
+            let new_layout = Layout::from_size_align_unchecked(size, layout.align());
+            let old = hooks.resizing(block, layout);
+            let new =
+                self.inner
+                    .realloc(block, hooks.padded(layout), hooks.padded(new_layout).size());
+            if new.is_null() {
+                hooks.not_resized(old, block, layout);
+            } else {
+                hooks.resized(old, new, new_layout);
+            }
+            new
+        }
+    }
+}
+
+// SAFETY: every block comes from the inner allocator, at least as large as asked for and with the
+// same alignment, and goes back to it with the layout that it was made with. No hook unwinds.
+unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.allocate::<false>(layout) }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.allocate::<true>(layout) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        let hooks = Hooks::current();
+        // SAFETY: the caller's promises are passed on. Making the block started the hooks.
+        unsafe {
+            if hooks.is_off() {
+                self.inner.dealloc(block, layout);
+            } else if hooks.is_light() {
+                self.free_lightly(block, layout);
+            } else {
+                self.free_recorded(block, layout, hooks);
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let hooks = Hooks::current();
+        // SAFETY: the caller's promises are passed on. Making the block started the hooks.
+        unsafe {
+            if hooks.is_off() {
+                self.inner.realloc(block, layout, size)
+            } else {
+                self.resize_recorded(block, layout, size, hooks)
+            }
+        }
+    }
+}

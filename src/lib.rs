@@ -10,7 +10,8 @@ mod profile;
 mod render;
 mod scope;
 
-pub use allocator::*;
+pub use allocator::Allocator;
+pub use memprof_runtime::Mode;
 #[cfg(feature = "render")]
 pub use analyze::{
     figures::Metric,

@@ -1,0 +1,50 @@
+//! Sizes and switches as people type them.
+
+/// `512k`, `1.5 GiB`, `64 MB`. A bare `k`, `m` or `g` counts in 1024s, like `KiB`; `kB` in 1000s.
+pub(super) fn bytes(text: &str) -> Option<u64> {
+    let config = parse_size::Config::new();
+    let config = if text.ends_with(['b', 'B']) {
+        config.with_decimal()
+    } else {
+        config.with_binary()
+    };
+    config.parse_size(text).ok()
+}
+
+pub(super) fn switch(text: &str) -> Option<bool> {
+    let is_any = |words: [&str; 4]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    is_any(["on", "true", "yes", "1"])
+        .then_some(true)
+        .or(is_any(["off", "false", "no", "0"]).then_some(false))
+}
+
+/// The value that `text` names, in any letter case.
+pub(super) fn word<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
+    choices
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text))
+        .map(|&(_, value)| value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_leniently() {
+        for (text, expected) in [
+            ("4096", 4096),
+            ("512k", 512 << 10),
+            ("512 K", 512 << 10),
+            ("1.5 GiB", 3 << 29),
+            ("2mib", 2 << 20),
+            ("64 MB", 64_000_000),
+            ("1_000 b", 1000),
+        ] {
+            assert_eq!(bytes(text), Some(expected), "{text}");
+        }
+        for text in ["", "k", "-1", "1,5 GiB", "12 parsecs", "99999999999 GiB"] {
+            assert_eq!(bytes(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! What is fixed when recording starts, and the profiles that are made with it.
+
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use memprof_runtime::internal;
+
+use super::settings::Settings;
+use crate::gpu;
+use crate::profile::{Process, Profile, Reason};
+
+pub(super) struct Run {
+    pub(super) settings: Settings,
+    pub(super) program: String,
+    pub(super) started: SystemTime,
+    /// The process that started recording. A forked child has another id.
+    pub(super) first_pid: u32,
+    /// Read at the start: once the file is replaced, the system no longer gives its plain path.
+    executable: String,
+}
+
+static RUN: OnceLock<Run> = OnceLock::new();
+
+pub(super) fn begin(settings: Settings) {
+    let executable = std::env::current_exe().unwrap_or_default();
+    RUN.get_or_init(|| Run {
+        settings,
+        program: program_name(&executable),
+        started: SystemTime::now(),
+        first_pid: std::process::id(),
+        executable: executable.to_string_lossy().into_owned(),
+    });
+}
+
+fn program_name(executable: &Path) -> String {
+    let name = executable
+        .file_name()
+        .unwrap_or("program".as_ref())
+        .to_string_lossy();
+    name.strip_suffix(std::env::consts::EXE_SUFFIX)
+        .unwrap_or(&name)
+        .to_owned()
+}
+
+/// `None` unless memprof is recording.
+pub(super) fn current() -> Option<&'static Run> {
+    RUN.get()
+}
+
+pub(crate) fn snapshot() -> Profile {
+    profile(Reason::Snapshot)
+}
+
+pub(super) fn profile(reason: Reason) -> Profile {
+    internal(|| {
+        gpu::before_snapshot();
+        let mut recording = memprof_runtime::snapshot();
+        let mut process = Process {
+            pid: std::process::id(),
+            memprof_version: env!("CARGO_PKG_VERSION").into(),
+            reason,
+            ..Process::default()
+        };
+        if let Some(run) = current() {
+            process.program.clone_from(&run.program);
+            process.own_crates.clone_from(&run.settings.own_crates);
+            process.started_unix_ms = run
+                .started
+                .duration_since(UNIX_EPOCH)
+                .map_or(0, |since| since.as_millis() as u64);
+            if let Some(executable) = recording.modules.first_mut() {
+                executable.path.clone_from(&run.executable);
+            }
+        }
+        let gpu = gpu::describe(&mut recording);
+        let mut profile = Profile::new(recording, process);
+        profile.gpu = gpu;
+        profile
+    })
+}
