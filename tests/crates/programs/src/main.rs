@@ -1,0 +1,30 @@
+//! `program NAME [ARGUMENT]` runs one small program under memprof.
+
+mod endings;
+mod known;
+mod stacks;
+
+#[global_allocator]
+static ALLOC: memprof::Allocator = memprof::Allocator::system();
+
+fn main() -> std::process::ExitCode {
+    let mut arguments = std::env::args().skip(1);
+    let name = arguments.next().expect("the name of a program");
+    match name.as_str() {
+        "fails" => return endings::fails(),
+        "exits" => endings::exits(),
+        "panics" => endings::panics(),
+        "counts-threads" => endings::counts_threads(),
+        "sizes" => known::sizes(),
+        "threads" => known::threads(),
+        "snapshots" => known::snapshots(&arguments.next().expect("a folder")),
+        "grows" => known::grows(),
+        "qsort" => stacks::qsort(),
+        "deep" => stacks::deep(),
+        "aligned-frames" => stacks::aligned_frames(),
+        "signal-frame" => stacks::signal_frame(),
+        "many-stacks" => stacks::many(),
+        workload => println!("{}", workloads::run(workload, 1)),
+    }
+    std::process::ExitCode::SUCCESS
+}

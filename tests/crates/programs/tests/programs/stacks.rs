@@ -1,0 +1,79 @@
+//! The tuned unwinder against `backtrace`. `benches/check-unwinder` does the same for release
+//! builds and for builds with frame pointers.
+
+use memprof::Metric;
+
+use crate::{Run, run};
+
+/// Runs a program with every stack compared.
+fn checked(program: &str, at_least: u64) -> Run {
+    let run = run(&[program], &[("MEMPROF_UNWINDER", "check")]);
+    let stderr = run.stderr();
+    let (before, _) = stderr
+        .split_once(" stacks were compared with backtrace's, and 0 differed")
+        .expect(&stderr);
+    assert!(
+        before.rsplit(' ').next().unwrap().parse::<u64>().unwrap() >= at_least,
+        "{stderr}"
+    );
+    run
+}
+
+#[test]
+fn the_workloads_have_the_same_stacks() {
+    for workload in ["json", "tasks", "hold"] {
+        checked(workload, 100_000);
+    }
+}
+
+#[test]
+fn a_stack_goes_through_a_c_callback() {
+    let run = checked("qsort", 100_000);
+    let in_callback = run.under(Metric::Allocations, &["stacks::compare"]);
+    assert!(in_callback >= 100_000);
+    assert_eq!(
+        run.under(
+            Metric::Allocations,
+            &["program::main", "stacks::qsort", "stacks::compare"]
+        ),
+        in_callback
+    );
+}
+
+#[test]
+fn realigned_frames_are_told_apart() {
+    assert_eq!(
+        checked("aligned-frames", 20_000).under(Metric::Allocations, &["stacks::aligned_frames"]),
+        20_000
+    );
+}
+
+#[test]
+fn a_stack_goes_through_a_signal_handler() {
+    let run = checked("signal-frame", 100);
+    assert_eq!(
+        run.under(
+            Metric::Allocated,
+            &["stacks::signal_frame", "stacks::handler"]
+        ),
+        77_700
+    );
+}
+
+#[test]
+fn a_stack_past_the_limit_keeps_its_innermost_frames_and_says_so() {
+    let run = checked("deep", 6000);
+    assert_eq!(
+        run.under(
+            Metric::Allocations,
+            &["stacks::descend", "stacks::allocate"]
+        ),
+        121 * 50
+    );
+    assert!((50..121 * 50).contains(&run.under(Metric::Allocations, &["cut", "stacks::allocate"])));
+    assert!(
+        run.stderr().contains("deeper than 512 frames"),
+        "{}",
+        run.stderr()
+    );
+}
