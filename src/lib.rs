@@ -7,6 +7,7 @@ mod analyze;
 mod gpu;
 mod process;
 mod profile;
+mod quantity;
 mod render;
 mod scope;
 

@@ -5,7 +5,6 @@ mod background;
 pub(crate) mod dump;
 mod exit;
 mod folder;
-mod quantity;
 mod run;
 mod settings;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use memprof_runtime::limits::DEFAULT_TABLE_BYTES;
 use memprof_runtime::{DEFAULT_SAMPLE_BYTES, MAX_SAMPLE_BYTES, Mode, Unwinding, os};
 
-use super::quantity::{bytes, switch, word};
+use crate::quantity::{bytes, switch, word};
 
 const PREFIX: &str = "MEMPROF_";
 

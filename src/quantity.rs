@@ -1,7 +1,9 @@
-//! Sizes and switches as people type them.
+//! Sizes, times and switches as people type them.
+
+use std::time::Duration;
 
 /// `512k`, `1.5 GiB`, `64 MB`. A bare `k`, `m` or `g` counts in 1024s, like `KiB`; `kB` in 1000s.
-pub(super) fn bytes(text: &str) -> Option<u64> {
+pub(crate) fn bytes(text: &str) -> Option<u64> {
     let config = parse_size::Config::new();
     let config = if text.ends_with(['b', 'B']) {
         config.with_decimal()
@@ -11,7 +13,15 @@ pub(super) fn bytes(text: &str) -> Option<u64> {
     config.parse_size(text).ok()
 }
 
-pub(super) fn switch(text: &str) -> Option<bool> {
+/// `30s`, `1.5 h`, `2m 30s`. A bare number counts seconds, and `M` is minutes, not months.
+pub(crate) fn duration(text: &str) -> Option<Duration> {
+    match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text.to_lowercase()).ok(),
+    }
+}
+
+pub(crate) fn switch(text: &str) -> Option<bool> {
     let is_any = |words: [&str; 4]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     is_any(["on", "true", "yes", "1"])
         .then_some(true)
@@ -19,7 +29,7 @@ pub(super) fn switch(text: &str) -> Option<bool> {
 }
 
 /// The value that `text` names, in any letter case.
-pub(super) fn word<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
+pub(crate) fn word<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
     choices
         .iter()
         .find(|(word, _)| word.eq_ignore_ascii_case(text))
@@ -45,6 +55,25 @@ mod tests {
         }
         for text in ["", "k", "-1", "1,5 GiB", "12 parsecs", "99999999999 GiB"] {
             assert_eq!(bytes(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn times_are_read_leniently() {
+        for (text, millis) in [
+            ("30s", 30_000),
+            ("0.5", 500),
+            ("2 M", 120_000),
+            ("1m 5ms", 60_005),
+        ] {
+            assert_eq!(
+                duration(text),
+                Some(Duration::from_millis(millis)),
+                "{text}"
+            );
+        }
+        for text in ["", "s", "-1", "inf", "soon"] {
+            assert_eq!(duration(text), None, "{text}");
         }
     }
 }
