@@ -118,6 +118,7 @@ fn lay_out(flame: &Flame<'_>) -> Result<String, Error> {
     options.frame_height = ROW_HEIGHT;
     options.min_width = 0.0;
     options.deterministic = true;
+    options.search_color = "#ee9bf5".parse().map_err(io::Error::other)?;
     options.bgcolors = Some(BackgroundColor::Flat(Color::new(255, 255, 255)));
     (options.title, options.name_type) = Default::default();
     let mut drawn = Vec::new();
