@@ -118,9 +118,10 @@ impl Calls {
 
     fn step(&mut self, walk: Walk, symbol: SymbolId, role: Role) -> Walk {
         let Walk { call, phase } = walk;
+        let is_std = self.symbols[symbol.index()].origin == Origin::Std;
         let (call, phase) = match (role, phase) {
             (Role::Shim, _)
-            | (Role::StartUp, Phase::Starting)
+            | (Role::StartUp | Role::Wrapper, Phase::Starting)
             | (Role::Wrapper, Phase::Wrapped(_)) => (call, phase),
             (Role::Begin, _) if self.location_of(call).origin == Origin::Own => (call, phase),
             (Role::Begin, _) => (CallId::ROOT, Phase::Running),
@@ -134,9 +135,8 @@ impl Calls {
                 Phase::Done,
             ),
             (Role::Allocator | Role::Recorder, _) => (walk.end(), Phase::Done),
-            (_, Phase::Wrapped(_)) if self.symbols[symbol.index()].origin == Origin::Std => {
-                (self.push(call, symbol), phase)
-            }
+            (_, Phase::Starting) if is_std => (call, phase),
+            (_, Phase::Wrapped(_)) if is_std => (self.push(call, symbol), phase),
             _ => (self.push(call, symbol), Phase::Running),
         };
         Walk { call, phase }

@@ -17,6 +17,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use memprof_runtime::internal;
 use memprof_runtime::raw::{SiteId, Snapshot, StackId};
 use serde::Deserialize;
 
@@ -26,10 +27,6 @@ pub(crate) use file::write_atomically;
 use names::{Files, Names, Symbol};
 pub(crate) use process::{Process, Reason};
 pub(crate) use text::{printable, shortened};
-
-fn internal<R>(work: impl FnOnce() -> R) -> R {
-    work()
-}
 
 /// Everything that memprof knew about a program at one moment. Every view is made from it alone.
 ///

@@ -8,7 +8,7 @@ pub(super) enum Role {
     Shown,
     /// A shim that only passes a call on.
     Shim,
-    /// Hidden until the program's own code has begun.
+    /// Hidden, like all of std, until the program's own code has begun.
     StartUp,
     /// std calls `main`, a thread's closure or a test from here.
     Begin,
@@ -40,7 +40,7 @@ const SHIMS: &[&str] = &[
     "hashbrown::raw::alloc::",
     "hashbrown::raw::RawTableInner::",
 ];
-const START_UP: &[&str] = &["std::rt::", "std::thread::", "std::sys::"];
+
 const NATIVE_START_UP: &[&str] = &[
     "_start",
     "start",
@@ -76,7 +76,7 @@ pub(super) fn role(symbol: &Symbol) -> Role {
         Role::Begin
     } else if last == "__rust_try" || starts(path, SHIMS) || is_std && name.contains(" as Fn") {
         Role::Shim
-    } else if is_std && starts(path, START_UP) || is_native_start_up(symbol) {
+    } else if is_native_start_up(symbol) {
         Role::StartUp
     } else {
         Role::Shown

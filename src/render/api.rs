@@ -1,8 +1,6 @@
 //! The views, as methods of [`Profile`].
 
-fn internal<R>(work: impl FnOnce() -> R) -> R {
-    work()
-}
+use memprof_runtime::internal;
 
 use crate::profile::Profile;
 #[cfg(feature = "render")]

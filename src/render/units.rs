@@ -42,6 +42,7 @@ pub(crate) fn percent(part: u64, whole: u64) -> String {
         _ if whole == 0 => "-".into(),
         ..0.05 if part > 0 => "<0.1%".into(),
         _ if part == whole => "100%".into(),
+        99.95.. if part < whole => ">99.9%".into(),
         _ => format!("{share:.1}%"),
     }
 }

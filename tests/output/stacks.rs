@@ -46,7 +46,10 @@ fn plumbing_is_trimmed_from_both_ends_and_the_middle() {
             "app::main;memprof::create_buffer;wgpu::create_buffer".into(),
             "app::main;wgpu::create_buffer",
         ),
-        (format!("{start};{allocate}"), "[start-up]"),
+        (
+            format!("{start};alloc::boxed::Box::new;memprof::first_use;{allocate}"),
+            "[start-up]",
+        ),
         (
             format!("clone3;start_thread;{begin};{allocate}"),
             "[inlined into a thread's start]",
