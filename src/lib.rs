@@ -10,8 +10,10 @@ mod profile;
 mod quantity;
 mod render;
 mod scope;
+mod units;
 
 pub use allocator::Allocator;
+pub use analyze::findings::api::*;
 pub use memprof_runtime::Mode;
 #[cfg(feature = "render")]
 pub use analyze::{
@@ -24,5 +26,6 @@ pub use gpu::wgpu_30;
 #[cfg(feature = "wgpu-31")]
 pub use gpu::wgpu_31;
 pub use process::api::*;
-pub use profile::{Error, ErrorKind, Profile};
+pub use process::system::api::*;
+pub use profile::{Error, ErrorKind, Profile, system::Pressure};
 pub use scope::api::*;

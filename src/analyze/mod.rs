@@ -2,9 +2,11 @@
 
 pub(crate) mod domains;
 pub(crate) mod figures;
+pub(crate) mod findings;
 #[cfg(feature = "render")]
 pub(crate) mod flame;
 pub(crate) mod gpu;
+mod gpu_findings;
 #[cfg(feature = "render")]
 pub(crate) mod histogram;
 pub(crate) mod notes;

@@ -4,6 +4,7 @@ use memprof_runtime::raw::{LimitPassed, OwnMemory};
 use serde::Serialize;
 
 use super::domains::{self, DomainRow};
+use super::findings::{self, finding::Finding};
 use super::scopes::{self, ScopeRow};
 use super::sites::{self, SiteRow};
 use super::threads::{self, ThreadRow};
@@ -27,7 +28,7 @@ pub(crate) struct Report<'a> {
     pub since_ns: u64,
     pub taken_ns: u64,
     pub domains: Vec<DomainRow<'a>>,
-    pub findings: Vec<()>,
+    pub findings: Vec<Finding>,
     /// Domain by domain.
     pub sites: Vec<SiteRow<'a>>,
     pub scopes: Vec<ScopeRow<'a>>,
@@ -60,7 +61,7 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         since_ns: recording.since_ns,
         taken_ns: recording.taken_ns,
         domains: domains::table(recording),
-        findings: Vec::new(),
+        findings: findings::all(profile),
         sites: domains::all(recording)
             .flat_map(|(id, _)| sites::table(profile, id))
             .collect(),

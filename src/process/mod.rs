@@ -7,6 +7,7 @@ mod exit;
 mod folder;
 mod run;
 mod settings;
+pub(crate) mod system;
 
 pub(crate) use run::snapshot;
 pub(crate) use settings::{Defaults, choose_mode};

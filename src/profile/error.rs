@@ -34,6 +34,8 @@ pub enum ErrorKind {
     WrongBinary,
     /// The profile does not hold what was asked for.
     Unavailable,
+    /// A threshold has an unknown name or a bad value.
+    Threshold,
     /// Reading or writing failed.
     Io(io::ErrorKind),
 }

@@ -8,6 +8,7 @@ mod locate;
 pub(crate) mod names;
 mod plumbing;
 mod process;
+pub(crate) mod system;
 mod text;
 mod validate;
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::system::System;
+
 /// Stored field by field, in order: a new field goes last and takes `#[serde(default)]`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Process {
@@ -14,6 +16,11 @@ pub(crate) struct Process {
     pub reason: Reason,
     /// The crates whose frames are the user's own. Empty: work it out.
     pub own_crates: Vec<String>,
+    /// The thresholds of findings that differ from the defaults, as `name=value, name=value`.
+    #[serde(default)]
+    pub thresholds: String,
+    #[serde(default)]
+    pub system: System,
 }
 
 /// Why a profile was taken. A new variant goes last.

@@ -18,4 +18,5 @@ pub(crate) mod summary;
 pub(crate) mod svg;
 pub(crate) mod table;
 pub(crate) mod text;
-pub(crate) mod units;
+
+pub(crate) use crate::units;
