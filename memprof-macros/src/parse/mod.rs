@@ -1,7 +1,6 @@
 //! Reads the attribute's options and the item under it. Every error message is made here.
 
 mod options;
-mod size;
 
 pub use options::{INHERITED, Limits, Options};
 

@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::{Error, Expr, ExprLit, Ident, Lit, LitStr, Path, Result, Token, UnOp};
 
-use super::{size, ungrouped};
+use super::ungrouped;
 
 /// The first option of an attribute that an enclosing block handed down.
 pub const INHERITED: &str = "__memprof_inherited";
@@ -208,7 +208,7 @@ fn count(value: &Expr) -> Result<TokenStream> {
 
 fn bytes(value: &Expr) -> Result<TokenStream> {
     match string(value) {
-        Some(text) => size::bytes(&text.value()).map(|bytes| bytes.to_token_stream()),
+        Some(text) => size(text.value().trim()).map(|bytes| bytes.to_token_stream()),
         None => number(value),
     }
     .ok_or_else(|| {
@@ -218,6 +218,18 @@ fn bytes(value: &Expr) -> Result<TokenStream> {
              kB, MB, GB and TB",
         )
     })
+}
+
+/// As in memprof's settings: `k` and `KiB` count in 1024s, `kB` in 1000s.
+fn size(text: &str) -> Option<u64> {
+    let units = parse_size::Config::new();
+    let spelt_out = text.ends_with(['b', 'B']);
+    let units = if spelt_out {
+        units.with_decimal()
+    } else {
+        units.with_binary()
+    };
+    units.parse_size(text).ok()
 }
 
 fn reports(value: &Expr) -> Result<bool> {
