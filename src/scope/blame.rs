@@ -20,8 +20,9 @@ pub(super) enum Rank {
     Bytes,
 }
 
-/// The largest sites, each on a line that starts with a line break. Slow: it resolves names.
-pub(super) fn sites(sites: &[SiteFigures], rank: Rank) -> String {
+/// The largest sites, each on a line that starts with a line break. `total` is the allocations
+/// and bytes of all sites. Slow: it resolves names.
+pub(super) fn sites(sites: &[SiteFigures], total: (u64, u64), rank: Rank) -> String {
     if sites.is_empty() {
         return "\n  the call sites are known only with MEMPROF_MODE=exact".to_owned();
     }
@@ -29,8 +30,8 @@ pub(super) fn sites(sites: &[SiteFigures], rank: Rank) -> String {
     let profile = crate::process::snapshot();
     let mut places = BTreeMap::<String, (u64, u64)>::new();
     for &(site, count, size) in sites {
-        let total = places.entry(profile.describe_site(site)).or_default();
-        *total = (total.0 + count, total.1 + size);
+        let sum = places.entry(profile.describe_site(site)).or_default();
+        *sum = (sum.0 + count, sum.1 + size);
     }
     let mut places = Vec::from_iter(places);
     places.sort_by_key(|&(_, (count, size))| match rank {
@@ -42,8 +43,13 @@ pub(super) fn sites(sites: &[SiteFigures], rank: Rank) -> String {
     for (place, (count, size)) in places.iter().take(LISTED) {
         text += &format!("\n  {place}: {}, {}", allocations(*count), bytes(*size));
     }
-    if places.len() > LISTED {
-        text += &format!("\n  and {} more", places.len() - LISTED);
+    // From the totals, since a measurement keeps only its largest sites.
+    let (mut count, mut size) = total;
+    for (_, listed) in places.iter().take(LISTED) {
+        (count, size) = (count - listed.0, size - listed.1);
+    }
+    if count > 0 {
+        text += &format!("\n  elsewhere: {}, {}", allocations(count), bytes(size));
     }
     text
 }

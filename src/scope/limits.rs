@@ -135,11 +135,7 @@ impl Limits {
             .broken(usage)
             .next()
             .map_or(Rank::Bytes, |first| first.rank);
-        format!(
-            "{} broke {broken}{}",
-            (self.name)(),
-            blame::sites(&usage.sites, rank)
-        )
+        format!("{} broke {broken}{}", (self.name)(), usage.blame(rank))
     }
 
     /// Panics, or prints if that was asked for or if a second panic would abort the program.

@@ -31,7 +31,7 @@ pub struct Usage {
     /// By how much live bytes changed. Negative if the work freed more than it allocated.
     pub net_bytes: i64,
     domains: Vec<(String, DomainUsage)>,
-    pub(super) sites: Vec<SiteFigures>,
+    sites: Vec<SiteFigures>,
 }
 
 /// What a piece of work allocated in one domain.
@@ -57,6 +57,12 @@ impl Usage {
             .iter()
             .find(|(known, _)| known == name)
             .map(|&(_, usage)| usage)
+    }
+
+    /// Lines that name the call sites.
+    pub(super) fn blame(&self, rank: Rank) -> String {
+        let host = self.domains[0].1;
+        blame::sites(&self.sites, (host.allocations, host.allocated_bytes), rank)
     }
 
     pub(super) fn read(probe: &Probe) -> Self {
@@ -130,7 +136,7 @@ impl fmt::Display for Usage {
                 text += &format!("; {}: {}", name.escape_debug(), figures(usage));
             }
             if self.allocations > 0 {
-                text += &blame::sites(&self.sites, Rank::Bytes);
+                text += &self.blame(Rank::Bytes);
             }
             text
         });
