@@ -1,0 +1,5 @@
+#[profiler::track_mem]
+#[path = "file_module/empty.rs"]
+mod empty;
+
+fn main() {}
