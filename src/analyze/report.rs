@@ -33,7 +33,7 @@ pub(crate) struct Report<'a> {
     pub sites: Vec<SiteRow<'a>>,
     pub scopes: Vec<ScopeRow<'a>>,
     pub threads: Vec<ThreadRow<'a>>,
-    gpu: gpu::GpuReport,
+    gpu: gpu::GpuReport<'a>,
     pub own_memory: OwnMemory,
     pub limits: &'a [LimitPassed],
     pub notes: Vec<String>,

@@ -102,6 +102,37 @@ pub(crate) struct States {
     pub(crate) unobserved: Amount,
 }
 
+impl States {
+    pub(crate) fn of(&self, state: State) -> Amount {
+        *{ *self }.of_mut(state)
+    }
+
+    pub(crate) fn of_mut(&mut self, state: State) -> &mut Amount {
+        match state {
+            State::Live => &mut self.live,
+            State::Retained => &mut self.retained,
+            State::Released => &mut self.released,
+            State::HandleDropped => &mut self.handle_dropped,
+            State::Unobserved => &mut self.unobserved,
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        for state in State::ALL {
+            self.of_mut(state).merge(other.of(state));
+        }
+    }
+
+    /// Every resource that was made.
+    pub(crate) fn all(&self) -> Amount {
+        let mut all = Amount::default();
+        for state in State::ALL {
+            all.merge(self.of(state));
+        }
+        all
+    }
+}
+
 /// Where a resource stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -115,6 +146,16 @@ pub(crate) enum State {
     HandleDropped,
     /// Made on a backend where not even its drop can be seen.
     Unobserved,
+}
+
+impl State {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Live,
+        Self::Retained,
+        Self::Released,
+        Self::HandleDropped,
+        Self::Unobserved,
+    ];
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -302,6 +343,8 @@ pub(crate) struct Span {
     pub(crate) offset: u64,
     pub(crate) bytes: u64,
     pub(crate) allocations: u64,
+    /// The bytes of the allocations, without the gaps between them.
+    pub(crate) used_bytes: u64,
     /// The owner and site of the first.
     pub(crate) owner: Owner,
     pub(crate) site: Option<SiteId>,

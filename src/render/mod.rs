@@ -8,7 +8,10 @@ pub(crate) mod cells;
 pub(crate) mod flamegraph;
 #[cfg(feature = "render")]
 pub(crate) mod folded;
+#[cfg(feature = "render")]
+pub(crate) mod gpu_map;
 pub(crate) mod gpu_text;
+pub(crate) mod gpu_words;
 #[cfg(feature = "render")]
 pub(crate) mod histogram;
 #[cfg(feature = "render")]

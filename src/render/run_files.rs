@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::{caption, flamegraph, histogram, svg};
+use super::{caption, flamegraph, gpu_map, histogram, svg};
 use crate::analyze::figures::Metric;
 use crate::analyze::histogram::Histogram;
 use crate::analyze::view::View;
@@ -38,6 +38,11 @@ pub(crate) fn write(profile: &Profile, folder: &Path) -> io::Result<()> {
             caption::histogram_title(profile, of, &view),
             histogram::svg(profile, of, &view),
         )?;
+    }
+    for (number, device) in profile.gpu.devices.iter().enumerate() {
+        if let Some(map) = gpu_map::of_device(profile, device) {
+            write_atomically(&folder.join(format!("gpu-{number}-blocks.svg")), map.as_bytes())?;
+        }
     }
     Ok(())
 }

@@ -1,0 +1,47 @@
+//! Keeps memprof out of a graphics driver that is shutting down.
+//!
+//! A driver is loaded after memprof starts, so its exit handlers run before the report at exit,
+//! and beside the background thread. A handler registered after the driver's runs before them.
+
+use std::ffi::c_int;
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+static VISITS: AtomicUsize = AtomicUsize::new(0);
+
+/// Leave to call the driver. The exit of the process waits a moment for it to drop.
+pub(super) struct Visit(());
+
+impl Visit {
+    /// `None` once the process is exiting.
+    pub(super) fn begin() -> Option<Self> {
+        VISITS.fetch_add(1, SeqCst);
+        Some(Self(())).filter(|_| !EXITING.load(SeqCst))
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        VISITS.fetch_sub(1, SeqCst);
+    }
+}
+
+/// To be called when a driver has been loaded.
+pub(super) fn watch_for_exit() {
+    unsafe extern "C" {
+        fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: the handler is a plain function that does not unwind.
+    REGISTERED.call_once(|| _ = unsafe { atexit(stop_visits) });
+}
+
+extern "C" fn stop_visits() {
+    EXITING.store(true, SeqCst);
+    let start = Instant::now();
+    while VISITS.load(SeqCst) > 0 && start.elapsed() < Duration::from_millis(500) {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+}
