@@ -4,6 +4,7 @@ use std::sync::Barrier;
 use std::thread;
 
 use memprof::{FutureExt as _, ScopeHandle, Usage, measure, measure_async, measure_process};
+use memprof_runtime::domain;
 use rayon::prelude::*;
 
 use crate::support::{MIB, alone, block, churn, finish, pause};
@@ -155,6 +156,28 @@ fn domains() {
     let (_, usage) = measure(|| churn(64));
     assert_eq!(usage.domain("host").map(|host| host.peak_bytes), Some(64));
     assert_eq!(usage.domain("gpu:O"), None);
+
+    let device = domain::declare("device").unwrap();
+    let (_held, usage) = measure(|| {
+        drop(domain::record(device, 500));
+        domain::record(device, 200)
+    });
+    let used = usage.domain("device").unwrap();
+    assert_eq!((used.allocations, used.allocated_bytes), (2, 700));
+    assert_eq!((used.peak_bytes, used.net_bytes), (500, 200));
+    assert_eq!(figures(&usage), (0, 0, 0, 0));
+    assert!(
+        usage
+            .to_string()
+            .ends_with("; device: 2 allocations, 700 bytes allocated, peak 500 bytes")
+    );
+    assert_eq!(
+        measure(|| ())
+            .1
+            .domain("device")
+            .map(|idle| idle.allocations),
+        Some(0)
+    );
 }
 
 #[test]
