@@ -4,7 +4,7 @@ use memprof_runtime::raw::Snapshot;
 
 use super::cells;
 use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::histogram::Histogram;
+use crate::analyze::histogram::{Bars, Histogram};
 use crate::analyze::view::{By, View};
 use crate::profile::{Profile, shortened};
 
@@ -31,15 +31,33 @@ pub(crate) fn flamegraph_title(profile: &Profile, view: &View) -> String {
 }
 
 pub(crate) fn histogram_title(profile: &Profile, of: Histogram, view: &View) -> String {
-    titled(
-        profile,
-        match (of, view.metric) {
-            (Histogram::Sizes, Some(Metric::Allocated)) => "bytes allocated, by size of block",
-            (Histogram::Sizes, _) => "allocations by size",
-            (Histogram::Lifetimes, Some(Metric::Live)) => "live bytes by age",
-            (Histogram::Lifetimes, _) => "freed blocks by lifetime",
-        },
-    )
+    titled(profile, histogram_subject(of, view.metric))
+}
+
+pub(crate) fn histogram_subject(of: Histogram, metric: Option<Metric>) -> &'static str {
+    match (of, metric) {
+        (Histogram::Sizes, Some(Metric::Allocated)) => "bytes allocated, by size of block",
+        (Histogram::Sizes, _) => "allocations by size",
+        (Histogram::Lifetimes, Some(Metric::Live)) => "live bytes by age",
+        (Histogram::Lifetimes, _) => "freed blocks by lifetime",
+    }
+}
+
+pub(crate) fn histogram_accuracy(of: Histogram, metric: Metric) -> &'static str {
+    match (of, metric) {
+        (Histogram::Sizes, Metric::Allocated) => {
+            "Bytes are estimated from sizes that are rounded up by at most an eighth."
+        }
+        (Histogram::Sizes, _) => "Percentiles are rounded up by at most an eighth.",
+        (Histogram::Lifetimes, _) => {
+            "Estimated from a subsample of timed blocks; times are rounded up to a power of two."
+        }
+    }
+}
+
+/// Whether the heights of the bars are counts, and not estimates.
+pub(crate) fn is_exact(of: Histogram, bars: &Bars) -> bool {
+    (of, bars.metric, &bars.basis) == (Histogram::Sizes, Metric::Allocations, &Basis::Exact)
 }
 
 fn titled(profile: &Profile, what: &str) -> String {

@@ -21,7 +21,7 @@ use crate::profile::names::{Origin, Symbol};
 use crate::profile::{Error, Profile, printable, shortened};
 
 /// Leaves room under 2 MB for the script and the notes.
-const PRUNING: Pruning = Pruning {
+pub(super) const PRUNING: Pruning = Pruning {
     min_share: 1e-4,
     max_depth: 1500,
     budget: 1_850_000,
@@ -44,9 +44,13 @@ const LEGEND: [(Origin, &str); 4] = [
 ];
 
 pub(crate) fn svg(profile: &Profile, view: &View) -> Result<String, Error> {
-    let flame = Flame::new(profile, view, &PRUNING)?;
+    draw(profile, view, &Flame::new(profile, view, &PRUNING)?)
+}
+
+/// `flame` is the tree of `view`, pruned by [`PRUNING`].
+pub(super) fn draw(profile: &Profile, view: &View, flame: &Flame<'_>) -> Result<String, Error> {
     let title = caption::flamegraph_title(profile, view);
-    let mut notes = vec![totals(profile, &flame)];
+    let mut notes = vec![totals(profile, flame)];
     notes.extend(flame.absent.iter().cloned());
     notes.extend(caption::notes(
         &profile.recording,
@@ -66,13 +70,13 @@ pub(crate) fn svg(profile: &Profile, view: &View) -> Result<String, Error> {
     let mut lines = svg::wrap(&notes, 180);
     lines.truncate(MAX_NOTE_LINES);
     let legend = if view.by == By::Stack {
-        legend(&flame, 46 + lines.len() * LINE_HEIGHT)
+        legend(flame, 46 + lines.len() * LINE_HEIGHT)
     } else {
         String::new()
     };
     let header = svg::heading(&title, MARGIN, 24) + &svg::notes(&lines, MARGIN, 44) + &legend;
     let header_height = lines.len() * LINE_HEIGHT + if legend.is_empty() { 4 } else { 24 };
-    let finished = finish(&lay_out(&flame)?, &flame, &header, header_height);
+    let finished = finish(&lay_out(flame)?, flame, &header, header_height);
     Ok(finished.ok_or_else(|| io::Error::other("inferno's SVG has an unknown layout"))?)
 }
 

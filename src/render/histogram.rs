@@ -2,7 +2,7 @@
 
 use super::svg::{self, LINE_HEIGHT, escape};
 use super::{caption, cells, units};
-use crate::analyze::figures::{Basis, Metric};
+use crate::analyze::figures::Metric;
 use crate::analyze::histogram::{self, Bars, Histogram};
 use crate::analyze::percentiles::Percentiles;
 use crate::analyze::view::View;
@@ -17,8 +17,13 @@ const BARS_WIDTH: f64 = 400.0;
 
 pub(crate) fn svg(profile: &Profile, of: Histogram, view: &View) -> Result<String, Error> {
     let bars = histogram::bars(profile, of, view)?;
+    Ok(draw(profile, of, view, &bars))
+}
+
+/// `bars` are those of `of` and `view`.
+pub(super) fn draw(profile: &Profile, of: Histogram, view: &View, bars: &Bars) -> String {
     let title = caption::histogram_title(profile, of, view);
-    let chart = Chart { bars: &bars, of };
+    let chart = Chart { bars, of };
     let domain = &profile.recording.domains[bars.domain.index()].name;
     let mut notes = caption::notes(&profile.recording, view, [&bars.basis]);
     let Some(percentiles) = bars.percentiles else {
@@ -29,7 +34,7 @@ pub(crate) fn svg(profile: &Profile, of: Histogram, view: &View) -> Result<Strin
                 chart.subject()
             ),
         );
-        return Ok(svg::message(&title, &notes));
+        return svg::message(&title, &notes);
     };
     let total = chart.amount(bars.total);
     notes.insert(
@@ -37,7 +42,7 @@ pub(crate) fn svg(profile: &Profile, of: Histogram, view: &View) -> Result<Strin
         format!(
             "{domain}, {}: {total}. {}",
             chart.subject(),
-            chart.accuracy()
+            caption::histogram_accuracy(of, bars.metric)
         ),
     );
 
@@ -50,12 +55,12 @@ pub(crate) fn svg(profile: &Profile, of: Histogram, view: &View) -> Result<Strin
         chart.percentiles(percentiles, top),
         chart.rows(percentiles, rows_top),
     ];
-    Ok(svg::document(
+    svg::document(
         &title,
         WIDTH,
         rows_top + bars.bars.len() * ROW_HEIGHT + MARGIN,
         &body.join("\n"),
-    ))
+    )
 }
 
 struct Chart<'a> {
@@ -73,23 +78,9 @@ impl Chart<'_> {
         }
     }
 
-    fn accuracy(&self) -> &'static str {
-        match (self.of, self.bars.metric) {
-            (Histogram::Sizes, Metric::Allocated) => {
-                "Bytes are estimated from sizes that are rounded up by at most an eighth."
-            }
-            (Histogram::Sizes, _) => "Percentiles are rounded up by at most an eighth.",
-            (Histogram::Lifetimes, _) => {
-                "Estimated from a subsample of timed blocks; times are rounded up to a power of two."
-            }
-        }
-    }
-
     fn amount(&self, value: u64) -> String {
         let Bars { metric, basis, .. } = self.bars;
-        let is_exact =
-            (self.of, *metric, basis) == (Histogram::Sizes, Metric::Allocations, &Basis::Exact);
-        if is_exact {
+        if caption::is_exact(self.of, self.bars) {
             cells::amount(*metric, value)
         } else {
             cells::estimate(*metric, value, basis.error(value))

@@ -15,11 +15,15 @@ pub(crate) mod gpu_words;
 #[cfg(feature = "render")]
 pub(crate) mod histogram;
 #[cfg(feature = "render")]
+mod page;
+#[cfg(feature = "render")]
 pub(crate) mod run_files;
 pub(crate) mod summary;
 #[cfg(feature = "render")]
 pub(crate) mod svg;
 pub(crate) mod table;
 pub(crate) mod text;
+#[cfg(feature = "render")]
+mod views;
 
 pub(crate) use crate::units;

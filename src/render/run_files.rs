@@ -1,19 +1,21 @@
-//! The pictures in a run's folder.
+//! The pictures and the page in a run's folder.
 
 use std::io;
 use std::path::Path;
 
-use super::{caption, flamegraph, gpu_map, histogram, svg};
+use super::views::Views;
+use super::{caption, flamegraph, gpu_map, histogram, page, svg};
 use crate::analyze::figures::Metric;
 use crate::analyze::histogram::Histogram;
 use crate::analyze::view::View;
-use crate::profile::{Error, Profile, write_atomically};
+use crate::profile::{Profile, write_atomically};
 
 /// Stops at the first file that cannot be written. A view that the profile cannot give is written
 /// as a picture that says why.
 pub(crate) fn write(profile: &Profile, folder: &Path) -> io::Result<()> {
-    let save = |name: &str, title: String, picture: Result<String, Error>| {
-        let picture = picture.unwrap_or_else(|why| svg::message(&title, &[why.to_string()]));
+    let views = Views::new(profile);
+    let save = |name: &str, title: String, picture: Result<String, String>| {
+        let picture = picture.unwrap_or_else(|why| svg::message(&title, &[why]));
         write_atomically(&folder.join(name), picture.as_bytes())
     };
     for (name, metric) in [
@@ -22,27 +24,29 @@ pub(crate) fn write(profile: &Profile, folder: &Path) -> io::Result<()> {
         ("live.svg", Metric::Live),
     ] {
         let view = View::new().metric(metric);
-        save(
-            name,
-            caption::flamegraph_title(profile, &view),
-            flamegraph::svg(profile, &view),
-        )?;
+        let picture = match views.flame(metric) {
+            Ok(flame) => flamegraph::draw(profile, &view, flame).map_err(|why| why.to_string()),
+            Err(why) => Err(why.to_string()),
+        };
+        save(name, caption::flamegraph_title(profile, &view), picture)?;
     }
     for (name, of) in [
         ("sizes.svg", Histogram::Sizes),
         ("lifetimes.svg", Histogram::Lifetimes),
     ] {
         let view = View::new();
-        save(
-            name,
-            caption::histogram_title(profile, of, &view),
-            histogram::svg(profile, of, &view),
-        )?;
+        let bars = views.host_bars(of).map_err(ToString::to_string);
+        let picture = bars.map(|bars| histogram::draw(profile, of, &view, bars));
+        save(name, caption::histogram_title(profile, of, &view), picture)?;
     }
     for (number, device) in profile.gpu.devices.iter().enumerate() {
         if let Some(map) = gpu_map::of_device(profile, device) {
-            write_atomically(&folder.join(format!("gpu-{number}-blocks.svg")), map.as_bytes())?;
+            write_atomically(
+                &folder.join(format!("gpu-{number}-blocks.svg")),
+                map.as_bytes(),
+            )?;
         }
     }
-    Ok(())
+    let page = page::html(profile, &views)?;
+    write_atomically(&folder.join("report.html"), page.as_bytes())
 }

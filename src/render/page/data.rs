@@ -1,0 +1,138 @@
+//! All that the page shows, as its scripts read it.
+
+use memprof_runtime::limits::{LARGE_BLOCK_BYTES, LISTED_BLOCKS};
+use memprof_runtime::raw::{DomainId, Timeline};
+use serde::Serialize;
+
+use super::symbols::Symbols;
+use super::{flames, gpu, histograms, sites, timeline};
+use crate::analyze::domains::{self, DomainRow};
+use crate::analyze::figures::{Basis, Metric};
+use crate::analyze::findings::{self, finding::Finding};
+use crate::analyze::scopes::{self, ScopeRow};
+use crate::analyze::threads::{self, ThreadRow};
+use crate::analyze::{self, notes};
+use crate::profile::{Profile, Reason};
+use crate::render::cells;
+use crate::render::views::Views;
+
+#[derive(Serialize)]
+pub(super) struct Page<'a> {
+    program: &'a str,
+    pid: u32,
+    started_unix_ms: u64,
+    memprof_version: &'a str,
+    mode: &'static str,
+    sample_bytes: Option<u64>,
+    since_ns: u64,
+    taken_ns: u64,
+    /// Such as `at exit`.
+    moment: String,
+    /// What changes the meaning of the figures. It is shown above them.
+    alerts: Vec<String>,
+    notes: Vec<String>,
+    domains: Vec<Domain<'a>>,
+    findings: Vec<Finding>,
+    timeline: &'a Timeline,
+    flames: Vec<flames::Tree>,
+    scopes: Vec<ScopeRow<'a>>,
+    threads: Vec<ThreadRow<'a>>,
+    blocks: Vec<sites::BlockRow<'a>>,
+    /// How many blocks are listed at most, and their least size.
+    block_limits: (usize, usize),
+    gpus: Vec<gpu::Device<'a>>,
+    symbols: Symbols,
+}
+
+#[derive(Serialize)]
+struct Domain<'a> {
+    #[serde(flatten)]
+    totals: DomainRow<'a>,
+    /// Whether the figures of its sites come from samples.
+    sampled: bool,
+    /// Why it has no sites, and why they have no peak or live bytes.
+    no_sites: Option<String>,
+    no_held: Option<String>,
+    sites: Vec<sites::Row<'a>>,
+    unlisted_rows: usize,
+    history: Vec<timeline::Point<'a>>,
+    histograms: [histograms::Chart; 4],
+}
+
+pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
+    let (recording, process) = (&profile.recording, &profile.process);
+    let mut symbols = Symbols::default();
+    let domains = domains::table(recording).into_iter();
+    let domains = domains.map(|totals| domain(profile, views, totals, &mut symbols));
+    Page {
+        program: &process.program,
+        pid: process.pid,
+        started_unix_ms: process.started_unix_ms,
+        memprof_version: &process.memprof_version,
+        mode: recording.mode.name(),
+        sample_bytes: recording.sample_bytes,
+        since_ns: recording.since_ns,
+        taken_ns: recording.taken_ns,
+        moment: cells::moment(&process.reason),
+        alerts: alerts(profile),
+        notes: vec![cells::own_memory(&recording.own_memory)],
+        domains: domains.collect(),
+        findings: findings::all(profile),
+        timeline: &recording.timeline,
+        flames: flames::all(profile, views, &mut symbols),
+        scopes: scopes::table(recording),
+        threads: threads::table(recording),
+        blocks: sites::blocks(profile, &mut symbols),
+        block_limits: (LISTED_BLOCKS, LARGE_BLOCK_BYTES),
+        gpus: gpu::devices(profile, &mut symbols),
+        symbols,
+    }
+}
+
+fn domain<'a>(
+    profile: &'a Profile,
+    views: &Views<'_>,
+    totals: DomainRow<'a>,
+    symbols: &mut Symbols,
+) -> Domain<'a> {
+    let recording = &profile.recording;
+    let basis = |metric| Basis::of(recording, totals.id, metric);
+    let why_absent = |metric| match basis(metric) {
+        Basis::Absent(why) => Some(why),
+        _ => None,
+    };
+    let mut rows = analyze::sites::table(profile, totals.id);
+    let all = rows.len();
+    sites::keep_listed(recording, &mut rows);
+    Domain {
+        sampled: matches!(basis(Metric::Allocated), Basis::Sampled(_)),
+        no_sites: why_absent(Metric::Allocated),
+        no_held: why_absent(Metric::Live),
+        sites: sites::rows(profile, &rows, symbols),
+        unlisted_rows: all - rows.len(),
+        history: timeline::history(recording, &rows),
+        histograms: histograms::of_domain(profile, views, &totals),
+        totals,
+    }
+}
+
+fn alerts(profile: &Profile) -> Vec<String> {
+    let recording = &profile.recording;
+    let mut alerts = Vec::new();
+    match &profile.process.reason {
+        Reason::Failure(what) => alerts.push(format!("taken at a failure: {what}")),
+        Reason::Signal(name) => alerts.push(format!("taken as {name} ended the program")),
+        Reason::Dump(why) => alerts.push(format!("taken while the program ran: {why}")),
+        Reason::Snapshot | Reason::Exit => {}
+    }
+    if recording.domains.is_empty() {
+        alerts.push("nothing was recorded: memprof::Allocator is not installed, or is off".into());
+    }
+    if let Basis::Sampled(distance) = Basis::of(recording, DomainId::HOST, Metric::Allocated) {
+        alerts.push(cells::sampling_note(distance));
+    }
+    alerts.extend(cells::reset_note(recording));
+    alerts.extend(recording.limits.iter().map(|limit| limit.message.clone()));
+    alerts.extend(notes::about_names(profile));
+    alerts
+}

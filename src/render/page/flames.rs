@@ -1,0 +1,71 @@
+//! The flamegraphs of the page, as flat lists of frames.
+
+use memprof_runtime::raw::DomainId;
+use serde::Serialize;
+
+use super::symbols::{Named, Symbols};
+use crate::analyze::figures::{Basis, Metric};
+use crate::analyze::flame::Flame;
+use crate::analyze::view::{By, View};
+use crate::profile::Profile;
+use crate::render::flamegraph::PRUNING;
+use crate::render::views::{METRICS, Views};
+
+/// One domain's tree. A view that has none is empty, or absent for the reason that the domain gives.
+#[derive(Serialize)]
+pub(super) struct Tree {
+    domain: DomainId,
+    by: &'static str,
+    metric: &'static str,
+    estimated: bool,
+    pruned: bool,
+    /// Name, depth and weight. Each frame is followed by its children.
+    frames: Vec<(Named, usize, u64)>,
+}
+
+pub(super) fn all(profile: &Profile, views: &Views<'_>, symbols: &mut Symbols) -> Vec<Tree> {
+    let recording = &profile.recording;
+    let groupings = [
+        (By::Scope, "scope", recording.scope_paths.len() > 1),
+        (By::Thread, "thread", recording.threads.len() > 1),
+    ];
+    let mut trees = Vec::new();
+    for metric in METRICS {
+        if let Ok(flame) = views.flame(metric) {
+            split(flame, "stack", symbols, &mut trees);
+        }
+        for (by, name, _) in groupings.into_iter().filter(|&(.., is_used)| is_used) {
+            if let Ok(flame) = Flame::new(profile, &View::new().metric(metric).by(by), &PRUNING) {
+                split(&flame, name, symbols, &mut trees);
+            }
+        }
+    }
+    trees
+}
+
+fn split(flame: &Flame<'_>, by: &'static str, symbols: &mut Symbols, trees: &mut Vec<Tree>) {
+    let first = trees.len();
+    trees.extend(flame.roots.iter().map(|root| Tree {
+        domain: root.domain,
+        by,
+        metric: field(flame.metric),
+        estimated: root.basis != Basis::Exact,
+        pruned: flame.pruned,
+        frames: Vec::new(),
+    }));
+    for frame in flame.walk().map(|at| &flame.frames[at]) {
+        let named = symbols.add(flame.symbol(frame));
+        let tree = &mut trees[first + frame.root];
+        tree.frames.push((named, frame.depth, frame.weight));
+    }
+}
+
+/// The name of a metric's field in the rows of tables.
+pub(super) fn field(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Peak => "bytes_at_peak",
+        Metric::Live => "live_bytes",
+        Metric::Allocated => "allocated_bytes",
+        Metric::Allocations => "allocations",
+    }
+}

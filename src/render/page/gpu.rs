@@ -1,0 +1,121 @@
+//! The page's part on each GPU: its tables, and its blocks for the map.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::symbols::{Named, Symbols};
+use crate::analyze::gpu::readings::{self, ReadingRow};
+use crate::analyze::gpu::transfers::MoverRow;
+use crate::analyze::gpu::{self, FailureRow, ResourceRow};
+use crate::profile::Profile;
+use crate::profile::gpu::{self as stored, Amount, Owner, Span, State};
+use crate::render::gpu_words;
+
+/// The page lists this many of a device's resources: the retained, then the largest.
+const RESOURCES: usize = 2000;
+/// It names what keeps this many of the mostly empty blocks.
+const PINNED_BLOCKS: usize = 3;
+
+#[derive(Serialize)]
+pub(super) struct Device<'a> {
+    domain: &'a str,
+    adapter: String,
+    evidence: String,
+    readings: Vec<Reading<'a>>,
+    /// The name of the reading whose map is shown first.
+    telling: Option<&'static str>,
+    resources: Vec<ResourceRow<'a>>,
+    unlisted_resources: usize,
+    transfers: Vec<MoverRow<'a>>,
+    failed: u64,
+    failures: Vec<FailureRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct Reading<'a> {
+    name: &'static str,
+    #[serde(flatten)]
+    figures: ReadingRow<'a>,
+    remarks: Vec<String>,
+    blocks: Vec<Block>,
+}
+
+#[derive(Serialize)]
+struct Block {
+    bytes: u64,
+    used: Amount,
+    holes: u64,
+    /// The fields of each [`Span`]: offset, bytes, used bytes, allocations, owner and site.
+    spans: Vec<(u64, u64, u64, u64, Owner, Option<Named>)>,
+}
+
+pub(super) fn devices<'a>(profile: &'a Profile, symbols: &mut Symbols) -> Vec<Device<'a>> {
+    let both = profile.gpu.devices.iter().zip(gpu::report(profile).devices);
+    let devices = both.map(|(device, report)| {
+        let evidence = gpu_words::evidence(&report);
+        let mut resources = report.resources;
+        let unlisted_resources = resources.len().saturating_sub(RESOURCES);
+        resources.sort_by_key(|row| Reverse((row.state == State::Retained, row.bytes)));
+        resources.truncate(RESOURCES);
+        let readings = readings::distinct(device).into_iter();
+        let readings = readings.map(|(name, it)| reading(profile, device, name, it, symbols));
+        Device {
+            domain: report.domain,
+            adapter: gpu_words::adapter(report.adapter),
+            evidence,
+            readings: readings.collect(),
+            telling: readings::most_telling(device).map(|(name, _)| name),
+            resources,
+            unlisted_resources,
+            transfers: report.transfers,
+            failed: report.failed,
+            failures: report.failures,
+        }
+    });
+    devices.collect()
+}
+
+fn reading<'a>(
+    profile: &'a Profile,
+    device: &stored::Device,
+    name: &'static str,
+    reading: &'a stored::Reading,
+    symbols: &mut Symbols,
+) -> Reading<'a> {
+    let figures = readings::row(profile, device, reading);
+    let blocks = reading.layout.as_ref().map_or(&[][..], |it| &it.blocks);
+    let mut remarks = Vec::new();
+    if let Some(gaps) = &figures.fragmentation {
+        remarks.push(gpu_words::fragmentation(gaps));
+        let pinned = gaps.pinned_blocks.iter().take(PINNED_BLOCKS);
+        remarks.extend(pinned.map(gpu_words::pinned_block));
+        remarks.dedup();
+        if gaps.blocks > blocks.len() as u64 {
+            remarks.push(format!("The map has the {} emptiest.", blocks.len()));
+        }
+    }
+    let mut span = |it: &Span| {
+        let site = it.site.map(|site| symbols.add(profile.location(site)));
+        (
+            it.offset,
+            it.bytes,
+            it.used_bytes,
+            it.allocations,
+            it.owner,
+            site,
+        )
+    };
+    let blocks = blocks.iter().map(|block| Block {
+        bytes: block.bytes,
+        used: block.used,
+        holes: block.holes,
+        spans: block.spans.iter().map(&mut span).collect(),
+    });
+    Reading {
+        name,
+        figures,
+        remarks,
+        blocks: blocks.collect(),
+    }
+}

@@ -1,0 +1,75 @@
+//! The four histograms of a domain.
+
+use memprof_runtime::raw::DomainId;
+use serde::Serialize;
+
+use super::flames::field;
+use crate::analyze::domains::DomainRow;
+use crate::analyze::figures::Metric;
+use crate::analyze::histogram::{self, Bars, Histogram};
+use crate::analyze::percentiles::Percentiles;
+use crate::analyze::view::View;
+use crate::profile::{Error, Profile};
+use crate::render::caption;
+use crate::render::views::Views;
+
+#[derive(Default, Serialize)]
+pub(super) struct Chart {
+    title: &'static str,
+    /// Whether the bounds are times and not sizes.
+    of_time: bool,
+    metric: &'static str,
+    /// How far it can be trusted, or why it is absent.
+    note: String,
+    is_absent: bool,
+    estimated: bool,
+    bars: Vec<(u64, u64)>,
+    total: u64,
+    percentiles: Option<Percentiles>,
+    largest: u64,
+}
+
+pub(super) fn of_domain(
+    profile: &Profile,
+    views: &Views<'_>,
+    domain: &DomainRow<'_>,
+) -> [Chart; 4] {
+    let charts = [
+        (Histogram::Sizes, Metric::Allocations),
+        (Histogram::Sizes, Metric::Allocated),
+        (Histogram::Lifetimes, Metric::Allocations),
+        (Histogram::Lifetimes, Metric::Live),
+    ];
+    charts.map(|(of, metric)| {
+        if (domain.id, metric) == (DomainId::HOST, Metric::Allocations) {
+            return chart(of, metric, views.host_bars(of));
+        }
+        let view = View::new().domain(domain.name).metric(metric);
+        chart(of, metric, histogram::bars(profile, of, &view).as_ref())
+    })
+}
+
+fn chart(of: Histogram, metric: Metric, bars: Result<&Bars, &Error>) -> Chart {
+    let empty = Chart {
+        title: caption::histogram_subject(of, Some(metric)),
+        of_time: of == Histogram::Lifetimes,
+        metric: field(metric),
+        ..Chart::default()
+    };
+    match bars {
+        Ok(bars) => Chart {
+            note: caption::histogram_accuracy(of, metric).into(),
+            estimated: !caption::is_exact(of, bars),
+            bars: bars.bars.clone(),
+            total: bars.total,
+            percentiles: bars.percentiles,
+            largest: bars.largest,
+            ..empty
+        },
+        Err(why) => Chart {
+            note: why.to_string(),
+            is_absent: true,
+            ..empty
+        },
+    }
+}

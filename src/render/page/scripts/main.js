@@ -1,0 +1,39 @@
+// Builds the page from its sections. One with nothing to show is left out.
+
+const SECTIONS = [
+  ["summary", "Summary", summarySection],
+  ["timeline", "Timeline", timelineSection],
+  ["flamegraph", "Flamegraph", flameSection],
+  ["sites", "Sites", sitesSection],
+  ["histograms", "Histograms", histogramSection],
+  ["scopes", "Scopes", scopesSection],
+  ["threads", "Threads", threadsSection],
+  ["blocks", "Largest blocks", blocksSection],
+  ["gpu", "GPU", gpuSection],
+];
+
+document.title = `${profile.program}: memprof`;
+const [main, nav] = [document.querySelector("main"), document.querySelector("nav")];
+fill(main, heading());
+for (const [id, title, build] of profile.domains.length ? SECTIONS : []) {
+  const content = build();
+  if (!content) continue;
+  main.append(el("section", { id, "aria-labelledby": `${id}-title` }, el("h2", { id: `${id}-title` }, title), content));
+  nav.append(el("a", { href: `#${id}` }, title));
+}
+fill(document.querySelector("footer"), profile.notes.map((it) => `${sentence(it)} `), `Recorded by memprof ${profile.memprof_version}.`);
+
+function markSection() {
+  const sections = [...main.querySelectorAll("section")];
+  const at = Math.max(0, sections.findLastIndex((it) => it.getBoundingClientRect().top < innerHeight / 3));
+  [...nav.children].forEach((link, position) => (link.ariaCurrent = position === at ? "true" : null));
+}
+addEventListener("scroll", markSection, { passive: true });
+markSection();
+
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input[type=search], select")) return;
+  event.preventDefault();
+  document.getElementById("flamegraph")?.scrollIntoView();
+  document.getElementById("flame-search")?.focus();
+});

@@ -1,0 +1,42 @@
+//! The trees and histograms that both the pictures and the page show, each worked out once.
+
+use super::flamegraph::PRUNING;
+use crate::analyze::figures::Metric;
+use crate::analyze::flame::Flame;
+use crate::analyze::histogram::{self, Bars, Histogram};
+use crate::analyze::view::View;
+use crate::profile::{Error, Profile};
+
+pub(super) struct Views<'a> {
+    /// Every domain by stack, in the order of [`METRICS`].
+    flames: [Result<Flame<'a>, Error>; 4],
+    /// The host's allocations by size and its freed blocks by lifetime.
+    bars: [Result<Bars, Error>; 2],
+}
+
+pub(super) const METRICS: [Metric; 4] = [
+    Metric::Peak,
+    Metric::Live,
+    Metric::Allocated,
+    Metric::Allocations,
+];
+
+impl<'a> Views<'a> {
+    pub(super) fn new(profile: &'a Profile) -> Self {
+        let flame = |metric| Flame::new(profile, &View::new().metric(metric), &PRUNING);
+        let bars = |of| histogram::bars(profile, of, &View::new());
+        Self {
+            flames: METRICS.map(flame),
+            bars: [Histogram::Sizes, Histogram::Lifetimes].map(bars),
+        }
+    }
+
+    pub(super) fn flame(&self, metric: Metric) -> Result<&Flame<'a>, &Error> {
+        let at = METRICS.iter().position(|&it| it == metric);
+        self.flames[at.unwrap_or_default()].as_ref()
+    }
+
+    pub(super) fn host_bars(&self, of: Histogram) -> Result<&Bars, &Error> {
+        self.bars[usize::from(of == Histogram::Lifetimes)].as_ref()
+    }
+}
