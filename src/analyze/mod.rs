@@ -1,5 +1,6 @@
 //! Pure functions from a profile to tables.
 
+pub(crate) mod blocks;
 pub(crate) mod domains;
 pub(crate) mod figures;
 pub(crate) mod findings;
@@ -12,6 +13,7 @@ pub(crate) mod histogram;
 pub(crate) mod notes;
 pub(crate) mod percentiles;
 pub(crate) mod report;
+pub(crate) mod resident;
 pub(crate) mod scopes;
 #[cfg(feature = "render")]
 pub(crate) mod selection;

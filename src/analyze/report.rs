@@ -3,12 +3,15 @@
 use memprof_runtime::raw::{LimitPassed, OwnMemory};
 use serde::Serialize;
 
+use super::blocks::{self, BlockRow};
 use super::domains::{self, DomainRow};
 use super::findings::{self, finding::Finding};
+use super::resident::Resident;
 use super::scopes::{self, ScopeRow};
 use super::sites::{self, SiteRow};
 use super::threads::{self, ThreadRow};
 use super::{gpu, notes};
+use crate::profile::system::{Pressure, System};
 use crate::profile::{Profile, Reason};
 
 /// Goes up when a field changes its meaning or goes away, but not for a new field.
@@ -29,11 +32,18 @@ pub(crate) struct Report<'a> {
     pub taken_ns: u64,
     pub domains: Vec<DomainRow<'a>>,
     pub findings: Vec<Finding>,
+    /// The kinds of finding that this profile could not show, and why.
+    pub not_looked_for: Vec<String>,
     /// Domain by domain.
     pub sites: Vec<SiteRow<'a>>,
     pub scopes: Vec<ScopeRow<'a>>,
     pub threads: Vec<ThreadRow<'a>>,
     gpu: gpu::GpuReport<'a>,
+    pub blocks: Vec<BlockRow<'a>>,
+    pub system: &'a System,
+    pub resident: Option<Resident>,
+    /// The highest level that was seen.
+    pressure: Option<Pressure>,
     pub own_memory: OwnMemory,
     pub limits: &'a [LimitPassed],
     pub notes: Vec<String>,
@@ -62,12 +72,17 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         taken_ns: recording.taken_ns,
         domains: domains::table(recording),
         findings: findings::all(profile),
+        not_looked_for: findings::not_looked_for(profile),
         sites: domains::all(recording)
             .flat_map(|(id, _)| sites::table(profile, id))
             .collect(),
         scopes: scopes::table(recording),
         threads: threads::table(recording),
         gpu: gpu::report(profile),
+        blocks: blocks::table(profile),
+        system: &process.system,
+        resident: Resident::of(profile),
+        pressure: process.system.highest_load.map(|load| load.pressure()),
         own_memory: recording.own_memory,
         limits: &recording.limits,
         notes: notes::about_names(profile),

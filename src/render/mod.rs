@@ -4,6 +4,7 @@ mod api;
 #[cfg(feature = "render")]
 pub(crate) mod caption;
 pub(crate) mod cells;
+pub(crate) mod findings_text;
 #[cfg(feature = "render")]
 pub(crate) mod flamegraph;
 #[cfg(feature = "render")]

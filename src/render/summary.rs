@@ -3,10 +3,10 @@
 use memprof_runtime::raw::DomainId;
 
 use super::table::{Align, Table};
-use super::{cells, units};
+use super::{cells, findings_text, units};
 use crate::analyze::domains::{self, DomainRow};
 use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::{notes, sites};
+use crate::analyze::{findings, notes, sites};
 use crate::profile::{Profile, printable, shortened};
 
 const MAX_LINES: usize = 10;
@@ -33,16 +33,37 @@ pub(crate) fn text(profile: &Profile) -> String {
     rows.truncate(MAX_DOMAINS);
 
     let mut out = String::new();
-    let mut spare = MAX_LINES - rows.len() - remarks.len();
+    let finding = top_finding(profile);
+    let mut spare = MAX_LINES - rows.len() - remarks.len() - finding.len();
     for (position, row) in rows.iter().enumerate() {
         out += &format!("memprof: {}\n", printable(&totals(profile, row)));
         let lines = spare.div_ceil(rows.len() - position);
         spare -= top_sites(profile, row, lines, &mut out);
     }
-    for remark in remarks {
+    for remark in finding.into_iter().chain(remarks) {
         out += &format!("  {}\n", printable(&remark));
     }
     out
+}
+
+/// Two lines, or none.
+fn top_finding(profile: &Profile) -> Vec<String> {
+    let findings = findings::all(profile);
+    let Some(top) = findings.first() else {
+        return Vec::new();
+    };
+    let which = match findings.len() {
+        1 => "finding".into(),
+        count => format!("finding 1 of {count}"),
+    };
+    let (title, stake) = (top.title(), findings_text::stake(top));
+    vec![
+        format!(
+            "{which}: {}, {stake} at stake",
+            shortened(&title, LOCATION_WIDTH)
+        ),
+        format!("  {}", top.advice),
+    ]
 }
 
 fn totals(profile: &Profile, row: &DomainRow<'_>) -> String {

@@ -5,7 +5,7 @@ use memprof_runtime::raw::DomainId;
 use super::cells::{self, ABSENT, figure, optional_bytes};
 use super::table::Align::{Left, Right};
 use super::table::Table;
-use super::{gpu_text, units};
+use super::{findings_text, gpu_text, units};
 use crate::analyze::domains::DomainRow;
 use crate::analyze::figures::{Basis, Figures, Metric};
 use crate::analyze::percentiles::Spread;
@@ -46,6 +46,7 @@ pub(crate) fn report(profile: &Profile) -> String {
         );
         return out;
     }
+    findings_text::findings(&report, &mut out);
     domains(&report, &mut out);
     for rows in report.sites.chunk_by(|a, b| a.domain == b.domain) {
         if let Some(domain) = report
@@ -56,10 +57,12 @@ pub(crate) fn report(profile: &Profile) -> String {
             top_sites(profile, domain, rows, &mut out);
         }
     }
+    findings_text::blocks(&report, &mut out);
     scopes(&report.scopes, &mut out);
     calls(&report.scopes, &mut out);
     threads(&report, &mut out);
     gpu_text::section(profile, &mut out);
+    findings_text::system(&report, &mut out);
     notes(profile, &report, &mut out);
     out
 }

@@ -1,23 +1,78 @@
 //! Findings: what is worth changing, with the evidence. Each kind has a file of its own.
 
 pub(crate) mod api;
+mod causes;
+mod churn;
 pub(crate) mod finding;
+mod groups;
+mod growth;
+mod pressure;
+mod regrowth;
+mod retention;
+mod small_blocks;
+#[cfg(test)]
+mod tests;
 pub(crate) mod thresholds;
+mod trend;
+mod untouched;
+
+use memprof_runtime::raw::Mode;
 
 use super::gpu_findings;
 use crate::profile::Profile;
 use finding::Finding;
 use thresholds::Thresholds;
 
-/// By severity, and then by the share of its domain that each puts at stake.
+/// One for each cause, the most important first.
 pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
-    let thresholds = Thresholds::stored(&profile.process.thresholds);
-    let mut findings = gpu_findings::all(profile, &thresholds);
-    findings.retain(|finding| !thresholds.off.contains(&finding.kind));
-    findings.sort_by(|a, b| {
-        b.severity
-            .cmp(&a.severity)
-            .then(b.share.total_cmp(&a.share))
-    });
-    findings
+    let limits = &Thresholds::stored(&profile.process.thresholds);
+    let groups = groups::all(profile);
+    let mut findings = gpu_findings::all(profile, limits);
+    findings.extend(growth::find(profile, limits));
+    findings.extend(untouched::pages(profile, limits));
+    for group in &groups {
+        findings.extend(churn::find(profile, group, limits));
+        findings.extend(regrowth::find(group, limits));
+        findings.extend(small_blocks::find(group, limits));
+        findings.extend(untouched::padding(group, limits));
+    }
+    findings.extend(retention::find(profile, &groups, limits));
+    findings.extend(pressure::find(profile, &groups, limits));
+    findings.retain(|finding| !limits.off.contains(&finding.kind));
+    causes::one_for_each(findings)
+}
+
+/// The kinds that this profile could not show, as `kinds: why`.
+pub(crate) fn not_looked_for(profile: &Profile) -> Vec<String> {
+    let limits = Thresholds::stored(&profile.process.thresholds);
+    let (recording, system) = (&profile.recording, &profile.process.system);
+    let mut gaps = Vec::new();
+    match recording.mode {
+        Mode::Exact => gaps.extend(growth::too_short(profile, &limits)),
+        Mode::Sampled => {
+            gaps.extend(growth::too_short(profile, &limits));
+            gaps.push("regrowth on the host: it needs MEMPROF_MODE=exact".into());
+        }
+        mode => gaps.push(format!(
+            "growth, churn, regrowth, small-blocks and untouched on the host: mode {} records no sites",
+            mode.name()
+        )),
+    }
+    for domain in &recording.domains {
+        let why = domain.frees_unseen.as_ref();
+        gaps.extend(why.map(|why| format!("growth and churn on {}: {why}", domain.name)));
+    }
+    if system.resident_bytes.is_none() {
+        gaps.push("retention: the system gave no resident set".into());
+    }
+    if system.highest_load.is_none() {
+        gaps.push("pressure on the host: the system gave no memory limit".into());
+    }
+    gaps.extend(
+        limits
+            .off
+            .iter()
+            .map(|kind| format!("{kind}: it is switched off")),
+    );
+    gaps
 }

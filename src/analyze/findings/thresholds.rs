@@ -41,7 +41,7 @@ macro_rules! thresholds {
             }
         }
 
-        const NAMES: &[&str] = &[$($name),*];
+        pub(super) const NAMES: &[&str] = &[$($name),*];
 
         impl Thresholds {
             /// On failure, what `name` takes, or nothing if there is no such threshold.
@@ -62,16 +62,17 @@ thresholds! {
     growth_time_ns: u64 = 1_000_000_000, "growth-time" in TIME;
     growth_checkpoints: u64 = 4, "growth-checkpoints" in COUNT;
     growth_age_ns: u64 = 1_000_000_000, "growth-age" in TIME;
-    churn_allocations: u64 = 100_000, "churn-allocations" in COUNT;
-    churn_bytes: u64 = 1 << 30, "churn-bytes" in BYTES;
+    churn_allocations: u64 = 50_000, "churn-allocations" in COUNT;
+    churn_rate: u64 = 1000, "churn-rate" in COUNT;
+    churn_bytes: u64 = 256 << 20, "churn-bytes" in BYTES;
     churn_lifetime_ns: u64 = 1_000_000, "churn-lifetime" in TIME;
     regrowth_reallocs: u64 = 10_000, "regrowth-reallocs" in COUNT;
-    regrowth_bytes: u64 = 64 << 20, "regrowth-bytes" in BYTES;
+    regrowth_bytes: u64 = 16 << 20, "regrowth-bytes" in BYTES;
     small_blocks_count: u64 = 100_000, "small-blocks-count" in COUNT;
-    small_blocks_size: u64 = 32, "small-blocks-size" in BYTES;
+    small_blocks_size: u64 = 64, "small-blocks-size" in BYTES;
     untouched_bytes: u64 = 16 << 20, "untouched-bytes" in BYTES;
     padding_bytes: u64 = 1 << 20, "padding-bytes" in BYTES;
-    retention_bytes: u64 = 64 << 20, "retention-bytes" in BYTES;
+    retention_bytes: u64 = 32 << 20, "retention-bytes" in BYTES;
     retention_time_ns: u64 = 200_000_000, "retention-time" in TIME;
     pressure_level: Pressure = Pressure::High, "pressure-level" in LEVEL;
 }
