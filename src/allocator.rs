@@ -84,6 +84,14 @@ fn start(defaults: Defaults) -> Hooks {
     })
 }
 
+/// The result of an allocation that failed. If the program then aborts, the profile says why.
+#[cold]
+#[inline(never)]
+fn failed(size: usize) -> *mut u8 {
+    memprof_runtime::os::signal::note_failed_allocation(size);
+    std::ptr::null_mut()
+}
+
 // PERF: each method only picks a function and jumps to it. So `off` costs one comparison, the
 // quick path of `sampled` and `counters` has a function to itself with few registers to save, and
 // the program's code does not grow where the compiler inlines an allocation.
@@ -141,9 +149,10 @@ impl<A: GlobalAlloc> Allocator<A> {
                 return self.allocate_inner::<ZEROED>(layout);
             };
             let block = self.allocate_inner::<ZEROED>(hooks.padded(layout));
-            if !block.is_null() {
-                hooks.allocated(block, layout);
+            if block.is_null() {
+                return failed(layout.size());
             }
+            hooks.allocated(block, layout);
             block
         }
     }
@@ -197,9 +206,9 @@ impl<A: GlobalAlloc> Allocator<A> {
                     .realloc(block, hooks.padded(layout), hooks.padded(new_layout).size());
             if new.is_null() {
                 hooks.not_resized(old, block, layout);
-            } else {
-                hooks.resized(old, new, new_layout);
+                return failed(size);
             }
+            hooks.resized(old, new, new_layout);
             new
         }
     }

@@ -1,5 +1,7 @@
 //! What a program can ask of its own profiler.
 
+pub use super::control::*;
+pub use super::threshold::{Crossing, Threshold, dump_at};
 use crate::Profile;
 
 /// The profile of this moment. Other threads run on while it is taken.

@@ -1,35 +1,88 @@
-//! memprof's one background thread, which keeps the timeline and the history of sites.
+//! memprof's one background thread. It keeps the timeline and the history of sites, writes the
+//! dumps, and does what a signal handler asks for.
 
+use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use memprof_runtime::os::OwnThread;
+use memprof_runtime::os::{OwnThread, signal};
 use memprof_runtime::{alarm, history, now_ns, timeline};
 
+use super::run::{self, Run};
+use super::{dump, exit, folder, system, threshold, warn};
+
 /// Something that is done again and again. It returns the nanoseconds until it is due next.
-type Chore = fn() -> u64;
+type Chore = fn(&Run) -> u64;
 
-const CHORES: [Chore; 2] = [timeline_point, history::add_point];
+/// Starts this process's thread, unless it has one. False if it cannot.
+pub(super) fn start() -> bool {
+    static STARTED_IN: AtomicU32 = AtomicU32::new(0);
+    let pid = std::process::id();
+    if STARTED_IN.swap(pid, Relaxed) == pid {
+        return true;
+    }
+    let started = OwnThread::spawn(work).is_some();
+    if started {
+        signal::serve();
+        alarm::ring();
+    } else {
+        warn("cannot start a thread, so there is no timeline, dump or report at a signal");
+    }
+    started
+}
 
-pub(super) fn start() {
-    if OwnThread::spawn(work).is_none() {
-        super::warn("cannot start a thread, so there is no timeline");
+fn work() {
+    signal::note_background_thread();
+    let Some(run) = run::current() else { return };
+    let first_dump_ns = now_ns().saturating_add(between_dumps_ns(run));
+    let mut chores: [(Chore, u64); _] = [
+        (timeline_point, 0),
+        (|_| history::add_point(), 0),
+        (|_| system::watch(), 0),
+        (threshold::look, 0),
+        (timed_dump, first_dump_ns),
+    ];
+    loop {
+        for (chore, due_ns) in &mut chores {
+            _ = catch_unwind(|| answer_signals(run));
+            if now_ns() >= *due_ns {
+                // A chore that panics is not done again, and the others go on.
+                let wait_ns = catch_unwind(|| chore(run)).unwrap_or(u64::MAX);
+                *due_ns = wait_ns.saturating_add(now_ns());
+            }
+        }
+        let next_ns = chores.iter().map(|&(_, due_ns)| due_ns).min();
+        let wait_ns = next_ns.unwrap_or(u64::MAX).saturating_sub(now_ns());
+        alarm::sleep(Duration::from_nanos(wait_ns));
     }
 }
 
-fn timeline_point() -> u64 {
+fn answer_signals(run: &Run) {
+    if signal::ending().is_some() {
+        exit::report();
+    }
+    if let Some(asked) = signal::take_dump_request()
+        && let Some(path) = dump::SIGNALLED.add(run, asked.name().into())
+    {
+        warn(&format!(
+            "{}: dump in {}",
+            asked.name(),
+            folder::shown(&path)
+        ));
+    }
+}
+
+fn timeline_point(_: &Run) -> u64 {
     crate::gpu::tick();
     timeline::add_point()
 }
 
-fn work() {
-    let mut due_ns = [0; CHORES.len()];
-    loop {
-        for (chore, due_ns) in CHORES.iter().zip(&mut due_ns) {
-            if now_ns() >= *due_ns {
-                *due_ns = chore().saturating_add(now_ns());
-            }
-        }
-        let next_ns = due_ns.into_iter().min().unwrap_or(u64::MAX);
-        alarm::sleep(Duration::from_nanos(next_ns.saturating_sub(now_ns())));
-    }
+fn between_dumps_ns(run: &Run) -> u64 {
+    let every = run.settings.dump_every.unwrap_or(Duration::MAX);
+    every.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+fn timed_dump(run: &Run) -> u64 {
+    dump::TIMED.add(run, "timer".into());
+    between_dumps_ns(run)
 }

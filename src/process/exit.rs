@@ -1,35 +1,56 @@
-//! The report when the program ends.
+//! The report when the program ends, by itself or of a signal.
 
+use std::panic::catch_unwind;
 use std::path::Path;
 
-use memprof_runtime::os::{self, OwnThread};
+use memprof_runtime::os::{self, OwnThread, Signal, signal};
 
 use super::run::{self, Run};
-use super::{folder, warn};
+use super::{dump, folder, gate, warn};
 use crate::profile::{Profile, Reason};
 use crate::render::summary;
-
-pub(super) fn arrange_report() {
-    if !os::at_exit(at_exit) {
-        warn("there will be no report at exit: this platform takes no exit handler");
-    }
-}
+use crate::units;
 
 /// The exiting thread may have little stack, its thread-locals are gone, and a full disk or a
 /// closed pipe could raise a signal on it. So the report gets a thread of its own. On Windows no
 /// thread can start this late.
-extern "C" fn at_exit() {
-    memprof_runtime::internal(
-        || match cfg!(unix).then(|| OwnThread::spawn(report)).flatten() {
-            Some(thread) => thread.join(),
-            None => _ = std::panic::catch_unwind(report),
-        },
-    );
+pub(super) extern "C" fn at_exit() {
+    signal::hold_if_ending();
+    memprof_runtime::internal(|| {
+        if !run::current().is_some_and(|run| run.settings.report) {
+            gate::close();
+        } else if let Some(thread) = cfg!(unix).then(|| OwnThread::spawn(report)).flatten() {
+            thread.join();
+        } else {
+            report();
+        }
+    });
+    signal::hold_if_ending();
 }
 
-fn report() {
+/// Writes the run's one report, unless another thread has begun it. If a signal is waiting for
+/// the report, the process then dies of it.
+pub(super) fn report() {
     let Some(run) = run::current() else { return };
-    let profile = run::profile(Reason::Exit);
+    if gate::close() {
+        _ = catch_unwind(|| match signal::ending() {
+            Some(Signal::Abort) => warn(&dump::write_failure(run, "abort.memprof", &abort_cause())),
+            Some(signal) => write_report(run, Reason::Signal(signal.name().into())),
+            None => write_report(run, Reason::Exit),
+        });
+        signal::finish_ending();
+    }
+}
+
+fn abort_cause() -> String {
+    match signal::failed_allocation() {
+        Some(bytes) => format!("abort after a failed allocation of {}", units::bytes(bytes)),
+        None => "abort".into(),
+    }
+}
+
+fn write_report(run: &Run, reason: Reason) {
+    let profile = run::profile(reason);
     let written = write_files(run, &profile);
     os::write_stderr(&summary::text(&profile));
     if let (checked @ 1.., differed) = memprof_runtime::checked_stacks() {
@@ -49,8 +70,13 @@ fn write_files(run: &Run, profile: &Profile) -> Result<String, String> {
         )
     };
     let folder = folder::get(run).map_err(|error| cannot(&run.settings.out, error))?;
+    let path = folder.join("profile.memprof");
+    if matches!(profile.process.reason, Reason::Signal(_)) {
+        // Looking names up is the slow part, and whoever sent the signal may not wait for it.
+        _ = profile.save_without_names(&path);
+    }
     profile
-        .save(folder.join("profile.memprof"))
+        .save(path)
         .map_err(|error| format!("cannot write the profile: {error}"))?;
     #[cfg(feature = "render")]
     crate::render::run_files::write(profile, &folder).map_err(|error| cannot(&folder, error))?;

@@ -2,17 +2,21 @@
 
 pub mod api;
 mod background;
+mod control;
 pub(crate) mod dump;
 mod exit;
 mod folder;
+mod gate;
 mod run;
 mod settings;
 pub(crate) mod system;
+mod threshold;
 
 pub(crate) use run::snapshot;
 pub(crate) use settings::{Defaults, choose_mode};
 
-use memprof_runtime::{Mode, os};
+use memprof_runtime::Mode;
+use memprof_runtime::os::{self, signal};
 
 use crate::profile::printable;
 use settings::Settings;
@@ -27,13 +31,34 @@ pub(crate) fn start(mode: Mode, defaults: Defaults) {
     memprof_runtime::set_sample_bytes(settings.sample_bytes);
     memprof_runtime::set_table_bytes(settings.max_memory);
     memprof_runtime::set_unwinding(settings.unwinding);
-    let report = settings.report;
-    run::begin(settings);
-    crate::gpu::on_out_of_memory(dump::write_now);
-    if report {
-        exit::arrange_report();
+    if let Some(folder) = &settings.cgroup {
+        system::use_cgroup(folder.clone());
     }
-    background::start();
+    for &threshold in &settings.dump_at {
+        threshold::add(threshold, None);
+    }
+    let settings = &run::begin(settings).settings;
+    crate::gpu::on_out_of_memory(dump::write_now);
+    if !os::at_exit(exit::at_exit) && settings.report {
+        warn("there will be no report at exit: this platform takes no exit handler");
+    }
+    if background::start() {
+        catch_signals(settings);
+    }
+}
+
+fn catch_signals(settings: &Settings) {
+    if let Some(longest) = settings.signal_wait.filter(|_| settings.report) {
+        signal::catch_endings(longest);
+    }
+    if let Some(chosen) = settings.dump_signal
+        && !signal::catch_dump_requests(chosen)
+    {
+        warn(&format!(
+            "MEMPROF_DUMP_SIGNAL is ignored: {} is handled or ignored already, or does not exist here",
+            chosen.name()
+        ));
+    }
 }
 
 /// Prints one line on standard error.

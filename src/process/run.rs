@@ -7,6 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use memprof_runtime::internal;
 
 use super::settings::Settings;
+use super::system;
 use crate::gpu;
 use crate::profile::{Process, Profile, Reason};
 
@@ -22,7 +23,7 @@ pub(super) struct Run {
 
 static RUN: OnceLock<Run> = OnceLock::new();
 
-pub(super) fn begin(settings: Settings) {
+pub(super) fn begin(settings: Settings) -> &'static Run {
     let executable = std::env::current_exe().unwrap_or_default();
     RUN.get_or_init(|| Run {
         settings,
@@ -30,7 +31,7 @@ pub(super) fn begin(settings: Settings) {
         started: SystemTime::now(),
         first_pid: std::process::id(),
         executable: executable.to_string_lossy().into_owned(),
-    });
+    })
 }
 
 fn program_name(executable: &Path) -> String {
@@ -55,16 +56,24 @@ pub(crate) fn snapshot() -> Profile {
 pub(super) fn profile(reason: Reason) -> Profile {
     internal(|| {
         gpu::before_snapshot();
+        // Asking glibc stalls threads that allocate, and after a failure it may be damaged. At a
+        // signal, the interrupted thread may hold its lock.
+        let system = match reason {
+            Reason::Exit | Reason::Snapshot => system::read_with_allocators(),
+            Reason::Dump(_) | Reason::Signal(_) | Reason::Failure(_) => system::read(),
+        };
         let mut recording = memprof_runtime::snapshot();
         let mut process = Process {
             pid: std::process::id(),
             memprof_version: env!("CARGO_PKG_VERSION").into(),
             reason,
+            system,
             ..Process::default()
         };
         if let Some(run) = current() {
             process.program.clone_from(&run.program);
             process.own_crates.clone_from(&run.settings.own_crates);
+            process.thresholds.clone_from(&run.settings.thresholds);
             process.started_unix_ms = run
                 .started
                 .duration_since(UNIX_EPOCH)

@@ -8,6 +8,13 @@ pub(crate) mod loader;
 mod not_linux;
 #[cfg(not(unix))]
 mod not_unix;
+#[cfg_attr(not(unix), path = "signal_none.rs")]
+pub mod signal;
+#[cfg(unix)]
+mod signal_action;
+mod signal_names;
+#[cfg(unix)]
+mod signal_repeat;
 #[cfg(unix)]
 mod unix;
 
@@ -17,6 +24,7 @@ pub use linux::*;
 pub use not_linux::*;
 #[cfg(not(unix))]
 pub use not_unix::*;
+pub use signal_names::Signal;
 #[cfg(unix)]
 pub use unix::*;
 

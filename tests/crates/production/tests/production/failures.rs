@@ -1,0 +1,53 @@
+//! Failed allocations and aborts.
+
+use libc::SIGABRT;
+
+use super::*;
+
+#[test]
+fn a_failed_allocation_leaves_a_profile() {
+    let ended = start(&["runs-out"], &[]).end();
+    ended.died_of(SIGABRT);
+    let why = "abort after a failed allocation of 1.00 EiB";
+    assert!(ended.stderr.contains(why), "{}", ended.stderr);
+    check_profile(&ended.file(""), "failure", Some(why));
+}
+
+#[test]
+fn so_does_a_full_address_space() {
+    let mut running = start(&["fills-up"], &[("MEMPROF_DUMP_SIGNAL", "USR1")]).ready();
+    // The dump shows that the background thread has started.
+    running.signal(libc::SIGUSR1);
+    running.wait_for_file("signal-000001.memprof");
+    running.go_on();
+    let ended = running.end();
+    ended.died_of(SIGABRT);
+    let report = json(&Profile::open(ended.file("abort.memprof")).unwrap());
+    let filled = &row(&report["sites"], "function", "fills_up")["live_bytes"];
+    assert!(filled.as_u64().unwrap() > 100 << 20, "{filled}");
+}
+
+#[test]
+fn a_failure_that_the_program_survives_leaves_nothing() {
+    let ended = start(&["survives"], &[]).end();
+    ended.succeeded();
+    let profiles = files(&ended.out)
+        .into_iter()
+        .filter(|it| it.ends_with(".memprof"));
+    assert_eq!(profiles.collect::<Vec<_>>(), ["profile.memprof"]);
+    assert!(!ended.stderr.contains("fail"), "{}", ended.stderr);
+}
+
+#[test]
+fn a_panic_that_aborts_leaves_a_profile() {
+    let ended = start(&["cannot-unwind"], &[]).end();
+    ended.died_of(SIGABRT);
+    check_profile(&ended.file("abort.memprof"), "failure", Some("abort"));
+}
+
+#[test]
+fn a_stack_overflow_ends_as_without_memprof() {
+    let ended = start(&["overflows"], &[]).end();
+    ended.died_of(SIGABRT);
+    assert!(ended.stderr.contains("has overflowed its stack"));
+}

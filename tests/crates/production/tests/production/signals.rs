@@ -1,0 +1,168 @@
+//! Ctrl-C and SIGTERM.
+
+use libc::{SIGINT, SIGTERM};
+
+use super::*;
+
+const OFF: Settings = &[("MEMPROF_MODE", "off")];
+
+#[test]
+fn a_signal_writes_the_report_and_then_ends_the_program() {
+    for (signal, name) in [(SIGINT, "SIGINT"), (SIGTERM, "SIGTERM")] {
+        let ended = start(&["waits"], &[]).ready().end_with(signal);
+        ended.died_of(signal);
+        check_profile(&ended.file("profile.memprof"), "signal", Some(name));
+        assert!(ended.file("peak.svg").exists());
+        assert!(ended.stderr.contains("hold_table"), "{}", ended.stderr);
+    }
+}
+
+#[test]
+fn the_program_does_not_get_to_end_in_another_way() {
+    for program in ["raises", "exits-meanwhile"] {
+        let ended = start(&[program], &[]).end();
+        ended.died_of(SIGTERM);
+        assert!(
+            ended.file("peak.svg").exists(),
+            "{program}: {}",
+            ended.stderr
+        );
+    }
+}
+
+#[test]
+fn a_program_with_its_own_way_behaves_as_without_memprof() {
+    let programs = [
+        "tokio",
+        "ctrlc",
+        "ctrlc-if-free",
+        "signal-hook",
+        "chains",
+        "ignores",
+        "sigwaits",
+    ];
+    for program in programs {
+        let run = |settings| start(&[program], settings).ready().end_with(SIGINT);
+        let (without, with) = (run(OFF), run(&[]));
+        without.succeeded();
+        assert_eq!(
+            (with.status, &with.stdout),
+            (without.status, &without.stdout),
+            "{program}"
+        );
+        check_profile(&with.file("profile.memprof"), "exit", None);
+    }
+}
+
+#[test]
+fn a_signal_that_is_ignored_from_the_start_stays_ignored() {
+    let ignore = |command: &mut Command| before_exec(command, || set_action(SIGINT, libc::SIG_IGN));
+    start_with(SERVICE, &["waits"], &[], ignore)
+        .ready()
+        .end_with(SIGINT)
+        .succeeded();
+    let child = |settings| {
+        start_with(SERVICE, &["runs-child"], settings, ignore)
+            .end()
+            .stdout
+    };
+    assert!(child(OFF).contains("SigIgn"));
+    assert_eq!(child(&[]), child(OFF));
+}
+
+#[test]
+fn raising_it_again_after_cleaning_up_ends_the_program() {
+    for how in ["sigaction", "signal", "signal-hook"] {
+        let ended = start(&["restores", how], &[]).ready().end_with(SIGINT);
+        ended.died_of(SIGINT);
+        assert_eq!(ended.stdout, "cleaned up\n");
+        check_profile(&ended.file("profile.memprof"), "signal", Some("SIGINT"));
+    }
+}
+
+#[test]
+fn without_a_report_or_a_wait_no_signal_is_caught() {
+    for setting in ["MEMPROF_MODE", "MEMPROF_REPORT", "MEMPROF_SIGNAL_WAIT"] {
+        let running = start(&["waits"], &[(setting, "off")]).ready();
+        let status = fs::read_to_string(format!("/proc/{}/status", running.pid())).unwrap();
+        let caught = status
+            .lines()
+            .find_map(|line| line.strip_prefix("SigCgt:"))
+            .unwrap();
+        let caught = u64::from_str_radix(caught.trim(), 16).unwrap();
+        for signal in [SIGINT, SIGTERM, libc::SIGABRT] {
+            assert_eq!(caught >> (signal - 1) & 1, 0, "{setting}");
+        }
+        let ended = running.end_with(SIGTERM);
+        ended.died_of(SIGTERM);
+        assert_eq!((files(&ended.out).len(), ended.stderr.as_str()), (0, ""));
+    }
+}
+
+#[test]
+fn a_report_that_hangs_is_given_up() {
+    let running = start(&["holds-the-lock"], &[("MEMPROF_SIGNAL_WAIT", "300ms")]);
+    let ended = running.ready().end_with(SIGTERM);
+    ended.died_of(SIGTERM);
+    assert!(ended.stderr.contains("gave up on the report"));
+}
+
+#[test]
+fn a_second_signal_ends_the_program_at_once() {
+    let mut running = start(&["holds-the-lock"], &[]).ready();
+    wait_until("its death", || {
+        running.signal(SIGINT);
+        std::thread::sleep(Duration::from_millis(150));
+        running
+            .child
+            .as_mut()
+            .unwrap()
+            .try_wait()
+            .unwrap()
+            .is_some()
+    });
+    let ended = running.end();
+    ended.died_of(SIGINT);
+    assert_eq!(ended.stderr, "");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_thread_caught_with_the_allocators_lock_does_not_cost_the_report() {
+    for _ in 0..4 {
+        let ended = start(&["churns"], &[]).ready().end_with(SIGTERM);
+        ended.died_of(SIGTERM);
+        check_profile(&ended.file("profile.memprof"), "signal", Some("SIGTERM"));
+    }
+}
+
+#[test]
+fn a_forked_child_dies_at_once_and_alone() {
+    let ended = start(&["forks"], &[]).end();
+    ended.succeeded();
+    assert!(ended.stdout.starts_with("the child died of 15\n"));
+    check_profile(&ended.file("profile.memprof"), "exit", None);
+}
+
+#[test]
+#[ignore = "needs the right to make a PID namespace"]
+fn the_first_process_of_a_container_dumps_and_runs_on() {
+    let arguments = ["--pid", "--kill-child", SERVICE, "waits"];
+    let running = start_with("unshare", &arguments, &[], |_| ()).ready();
+    let children = format!("/proc/{0}/task/{0}/children", running.pid());
+    let first = fs::read_to_string(children)
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap();
+    // SAFETY: the process is our child's child, and waits for its input.
+    unsafe { libc::kill(first, SIGTERM) };
+    running.wait_for_file("signal-000001.memprof");
+    let ended = running.end();
+    ended.succeeded();
+    check_profile(
+        &ended.file("signal-000001.memprof"),
+        "dump",
+        Some("SIGTERM"),
+    );
+}
