@@ -188,29 +188,26 @@ fn site_of(trace: &mut Trace, place: Place) -> Option<SiteId> {
 
 #[inline(never)]
 fn new_site(trace: &mut Trace, place: Place) -> Option<SiteId> {
-    let (catalog, used, allowed) = (
-        &LEDGER.catalog,
-        LEDGER.table_bytes(),
-        TABLE_BYTES.load(Relaxed),
-    );
-    // The last quarter is kept for the sites of the callers that stacks fold into.
-    if used < allowed - allowed / 4 {
+    let (catalog, allowed) = (&LEDGER.catalog, TABLE_BYTES.load(Relaxed));
+    let (left, reserve) = (allowed.saturating_sub(LEDGER.table_bytes()), allowed / 4);
+    if left > reserve {
         return catalog.find_or_add(trace.hash(), place, |adding| {
-            trace.descend(|parent, frame| adding.child(parent, frame)).0
+            trace
+                .descend(trace.depth(), |parent, frame| adding.child(parent, frame))
+                .0
         });
     }
+    // The reserve is for the sites of callers. The less is left of it, the further out the caller,
+    // and the outermost are too few to use it up.
     Limit::TableBytes.pass();
-    let (stack, hash) = trace.descend(|parent, frame| catalog.child(parent, frame));
-    if used < allowed {
-        return catalog.find_or_add(hash, place, |_| stack);
-    }
-    let callers = (1..=trace.depth())
+    let depth = (trace.depth() as u64 * left / reserve.max(1)) as usize;
+    let existing = (depth.max(1)..trace.depth())
         .rev()
-        .map(|depth| trace.hash_of_outer(depth));
-    callers
-        .into_iter()
-        .find_map(|hash| catalog.find(hash, place))
-        .or_else(|| stackless_site(place))
+        .find_map(|depth| catalog.find(trace.hash_of_outer(depth), place));
+    existing.or_else(|| {
+        let (stack, hash) = trace.descend(depth, |parent, frame| catalog.child(parent, frame));
+        catalog.find_or_add(hash, place, |_| stack)
+    })
 }
 
 fn stackless_site(place: Place) -> Option<SiteId> {

@@ -70,13 +70,14 @@ impl Trace {
         }
     }
 
-    /// Follows the stack down a tree for as long as `child` finds the next node. Returns the last
-    /// node, and the hash of the stack that it stands for.
+    /// Follows the outermost `len` frames down a tree, for as long as `child` finds the next node.
+    /// Returns the last node, and the hash of the stack that it stands for.
     pub(crate) fn descend(
         &mut self,
+        len: usize,
         mut child: impl FnMut(StackId, FrameId) -> Option<StackId>,
     ) -> (StackId, u64) {
-        let levels = &mut self.levels[..self.len];
+        let levels = &mut self.levels[..len];
         let known = levels.iter().rposition(|level| !level.stack.is_root());
         let mut depth = known.map_or(0, |last| last + 1);
         let mut stack = known.map_or(self.root, |last| levels[last].stack);
