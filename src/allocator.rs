@@ -92,9 +92,14 @@ fn failed(size: usize) -> *mut u8 {
     std::ptr::null_mut()
 }
 
-// PERF: each method only picks a function and jumps to it. So `off` costs one comparison, the
-// quick path of `sampled` and `counters` has a function to itself with few registers to save, and
-// the program's code does not grow where the compiler inlines an allocation.
+// Which hooks a copy of a function is compiled for.
+const LIGHT: u8 = 0;
+const EXACT: u8 = 1;
+const ANY: u8 = 2;
+
+// PERF: each method only picks a function and jumps to it. So `off` costs one comparison, each
+// mode's quick path has a function to itself with few registers to save, and the program's code
+// does not grow where the compiler inlines an allocation.
 impl<A: GlobalAlloc> Allocator<A> {
     /// # Safety
     ///
@@ -107,9 +112,11 @@ impl<A: GlobalAlloc> Allocator<A> {
             if hooks.is_off() {
                 self.allocate_inner::<ZEROED>(layout)
             } else if hooks.is_light() {
-                self.allocate_recorded::<ZEROED, true>(layout)
+                self.allocate_recorded::<ZEROED, LIGHT>(layout)
+            } else if hooks.is_exact() {
+                self.allocate_recorded::<ZEROED, EXACT>(layout)
             } else {
-                self.allocate_recorded::<ZEROED, false>(layout)
+                self.allocate_recorded::<ZEROED, ANY>(layout)
             }
         }
     }
@@ -132,16 +139,16 @@ impl<A: GlobalAlloc> Allocator<A> {
 
     /// # Safety
     ///
-    /// As for [`GlobalAlloc::alloc`]. With `LIGHT`, the hooks were light a moment ago.
+    /// As for [`GlobalAlloc::alloc`]. `HOOKS` is what the hooks were a moment ago.
     #[inline(never)]
-    unsafe fn allocate_recorded<const ZEROED: bool, const LIGHT: bool>(
+    unsafe fn allocate_recorded<const ZEROED: bool, const HOOKS: u8>(
         &self,
         layout: Layout,
     ) -> *mut u8 {
-        let hooks = if LIGHT {
-            Some(Hooks::LIGHT)
-        } else {
-            self.hooks()
+        let hooks = match HOOKS {
+            LIGHT => Some(Hooks::LIGHT),
+            EXACT => Some(Hooks::EXACT),
+            _ => self.hooks(),
         };
         // SAFETY: padding keeps the size above zero. The hook gets the block that was just made.
         unsafe {

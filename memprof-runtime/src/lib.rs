@@ -22,6 +22,7 @@ pub mod scope;
 mod snapshot;
 mod state;
 mod store;
+mod successors;
 mod thread;
 pub mod timeline;
 mod unwind;

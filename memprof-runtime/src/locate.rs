@@ -1,13 +1,13 @@
 //! From a thread's registers and open scopes to the cell that counts its allocation.
 
-use crate::ledger::{Cell, LEDGER, Shard};
+use crate::ledger::{Catalog, Cell, LEDGER, Shard};
 use crate::limits::{DEFAULT_TABLE_BYTES, Limit};
 use crate::raw::{DomainId, Place, SiteId, StackId};
 use crate::scope::Tally;
 use crate::store::zeroed;
+use crate::successors::Successors;
 use crate::unwind::{self, Registers, Trace, Unwinder};
 use crate::{Mode, state};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
@@ -49,6 +49,7 @@ pub(crate) struct Locator {
     #[cfg(tuned_unwinder)]
     memo: &'static mut unwind::Memo<Cell>,
     unwinder: &'static mut Unwinder,
+    successors: &'static mut Successors,
 }
 
 impl Locator {
@@ -57,6 +58,7 @@ impl Locator {
             #[cfg(tuned_unwinder)]
             memo: zeroed()?,
             unwinder: zeroed()?,
+            successors: zeroed()?,
         })
     }
 
@@ -84,10 +86,11 @@ impl Locator {
         // A tally belongs to one shard, thread name and scope path, so its address names them.
         #[cfg(tuned_unwinder)]
         // SAFETY: the caller vouches for `from`.
-        return match unsafe { self.memo.find(from, std::ptr::from_ref(tally).addr()) } {
-            Ok(cell) => Some(cell),
-            // SAFETY: as above.
-            Err(miss) => unsafe { self.host_cell_after(miss, from, tally, shard) },
+        return unsafe {
+            match self.memo.find(from, std::ptr::from_ref(tally).addr()) {
+                Ok(cell) => Some(cell),
+                Err(miss) => self.host_cell_after(miss, (from.ip, from.sp), from.fp, tally, shard),
+            }
         };
         #[cfg(not(tuned_unwinder))]
         // SAFETY: the caller vouches for `from`.
@@ -104,13 +107,17 @@ impl Locator {
     unsafe fn host_cell_after(
         &mut self,
         miss: unwind::Miss,
-        from: Registers,
+        (ip, sp): (usize, usize),
+        fp: usize,
         tally: &Tally,
         shard: &mut Shard,
     ) -> Option<&'static Cell> {
+        // PERF: they come in registers. A struct would be stored in words and loaded whole, and
+        // such a load waits for the stores to reach the cache.
+        let from = Registers { ip, sp, fp };
         // SAFETY: the caller vouches for `from`.
         let cell = unsafe { self.walk_to_cell(from, tally.place(DomainId::HOST), shard) }?;
-        self.memo.remember(
+        self.memo.offer(
             miss,
             from,
             std::ptr::from_ref(tally).addr(),
@@ -130,13 +137,12 @@ impl Locator {
         place: Place,
         shard: &mut Shard,
     ) -> Option<&'static Cell> {
-        // Nothing may unwind out of an allocator, whatever a module's tables hold.
-        let site = catch_unwind(AssertUnwindSafe(|| {
-            // SAFETY: the caller vouches for `from`.
-            unsafe { self.unwinder.unwind(from) };
-            site_of(&mut self.unwinder.trace, place)
-        }));
-        shard.cell(site.ok()??)
+        // SAFETY: the caller vouches for `from`.
+        unsafe { self.unwinder.unwind(from) };
+        let trace = &mut self.unwinder.trace;
+        self.successors.cell(Catalog::key(trace.hash(), place), || {
+            shard.cell(site_of(trace, place)?)
+        })
     }
 
     /// The cell in any domain and mode, in the way that was chosen.

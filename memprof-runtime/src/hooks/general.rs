@@ -31,6 +31,14 @@ pub fn set_paused(paused: bool) {
     }
 }
 
+/// Whose a block is that this thread allocates now.
+pub(super) fn owner(local: &Local) -> Owner {
+    match local.owner() {
+        Owner::Program if PAUSED.load(Relaxed) => Owner::Nobody,
+        owner => owner,
+    }
+}
+
 /// # Safety
 ///
 /// As for [`Hooks::allocated`], and `from` is of a function that has not returned.
@@ -43,10 +51,7 @@ pub(super) unsafe fn allocated(
     from: Registers,
 ) {
     let (local, new) = (Local::get(), extent(block, layout));
-    let owner = match local.owner() {
-        Owner::Program if PAUSED.load(Relaxed) => Owner::Nobody,
-        owner => owner,
-    };
+    let owner = owner(local);
     // A block that changes hands is a free for the one and a new block for the other.
     let kept = old.filter(|old| owner == Owner::Program && old.tag.is_counted());
     if let (Some(old), None) = (old, kept) {
@@ -76,7 +81,7 @@ pub(super) unsafe fn allocated(
 /// # Safety
 ///
 /// `from` was taken on this thread, in a function that has not returned.
-unsafe fn record(
+pub(super) unsafe fn record(
     hooks: Hooks,
     thread: &mut Thread,
     new: Extent,

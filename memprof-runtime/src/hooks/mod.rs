@@ -8,10 +8,12 @@
 
 mod addresses;
 mod general;
+mod pooled;
 mod tags;
 
 pub(crate) use general::own_heap_bytes;
 pub use general::set_paused;
+pub use pooled::Pooled;
 pub(crate) use tags::TRAILER_BYTES;
 
 use crate::ledger::{Extent, LEDGER, Tag};
@@ -43,6 +45,8 @@ fn extent(block: *mut u8, layout: Layout) -> Extent {
 impl Hooks {
     /// The hooks for `sampled` and `counters` when nothing else is going on.
     pub const LIGHT: Self = Self(LIGHT);
+    /// The hooks for `exact` when nothing else is going on.
+    pub const EXACT: Self = Self(EXACT);
 
     /// The hooks as they are now.
     #[inline(always)]
@@ -60,6 +64,12 @@ impl Hooks {
     #[inline(always)]
     pub fn is_light(self) -> bool {
         self.0 == LIGHT
+    }
+
+    /// Whether these are [`Self::EXACT`].
+    #[inline(always)]
+    pub fn is_exact(self) -> bool {
+        self.0 == EXACT
     }
 
     /// Whether the mode is fixed. Until it is, only [`Self::start`] may be called.
@@ -102,17 +112,8 @@ impl Hooks {
         if self.0 == LIGHT && count_allocation(layout.size() as u64, 0) {
             return;
         }
-        // SAFETY: the caller vouches for the block, and the registers are this function's.
-        Registers::with(
-            #[inline(always)]
-            |from| unsafe {
-                if self.0 == EXACT {
-                    allocated_exactly(block, layout, from);
-                } else {
-                    general::allocated(self, block, layout, None, from);
-                }
-            },
-        );
+        // SAFETY: the caller vouches for the block.
+        unsafe { self.record(block, layout, None) }
     }
 
     /// Records a free.
@@ -121,22 +122,12 @@ impl Hooks {
     ///
     /// The hooks are started and not off. `block` was recorded with `layout`, and goes to the
     /// inner allocator next.
-    #[inline(never)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn freeing(self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller vouches for the block.
-        let (tag, block) = (
-            unsafe { tags::take(self, block, layout) },
-            extent(block, layout),
-        );
-        let quick = self.0 == EXACT && tag.is_counted();
-        if !quick
-            || Local::get()
-                .quickly(
-                    #[inline(always)]
-                    |thread| general::record_free(thread, tag, block),
-                )
-                .is_none()
-        {
+        let tag = unsafe { tags::take(self, block, layout) };
+        let block = extent(block, layout);
+        if self.0 != EXACT || !tag.is_counted() || !free_exactly(tag, block) {
             general::freeing(tag, block);
         }
     }
@@ -176,14 +167,21 @@ impl Hooks {
         {
             return;
         }
+        // SAFETY: the caller vouches for the block.
+        unsafe { self.record(block, layout, Some(old)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::allocated`].
+    #[inline(always)]
+    unsafe fn record(self, block: *mut u8, layout: Layout, old: Option<Resizing>) {
         // SAFETY: the caller vouches for the block, and the registers are this function's.
         Registers::with(
             #[inline(always)]
             |from| unsafe {
-                if self.0 == EXACT {
-                    reallocated_exactly(block, layout, old, from);
-                } else {
-                    general::allocated(self, block, layout, Some(old), from);
+                if self.0 != EXACT || !record_exactly(block, layout, old, from) {
+                    general::allocated(self, block, layout, old, from);
                 }
             },
         );
@@ -234,49 +232,44 @@ fn count_free(size: u64) -> bool {
     }
 }
 
-/// The quick path of `exact`.
+/// The quick path of `exact`. Returns whether it applied.
 ///
 /// # Safety
 ///
 /// As for [`Hooks::allocated`], and `from` is of a function that has not returned.
 #[inline(always)]
-unsafe fn record_exactly(block: *mut u8, layout: Layout, old: Option<Resizing>, from: Registers) {
-    if tags::fits_trailer(layout) && old.is_none_or(|old| old.tag.is_counted()) {
-        let tag = Local::get().quickly(
-            #[inline(always)]
-            |thread| {
-                // SAFETY: the caller vouches for `from`.
-                let cell = unsafe {
-                    thread
-                        .locator
-                        .host_cell(from, thread.scopes.tally(), &mut thread.shard)
-                };
-                general::record_at(thread, cell, extent(block, layout), layout.align(), old)
-            },
-        );
-        if let Some(tag) = tag {
-            // SAFETY: the block was padded, since it fits a trailer.
-            return unsafe { tags::write_trailer(block, layout, tag) };
-        }
+unsafe fn record_exactly(
+    block: *mut u8,
+    layout: Layout,
+    old: Option<Resizing>,
+    from: Registers,
+) -> bool {
+    if !tags::fits_trailer(layout) || old.is_some_and(|old| !old.tag.is_counted()) {
+        return false;
     }
-    // SAFETY: the caller vouches for both.
-    unsafe { general::allocated(Hooks(EXACT), block, layout, old, from) }
+    let recorded = Local::get().quickly(
+        #[inline(always)]
+        |thread| {
+            // SAFETY: the caller vouches for `from`.
+            let cell = unsafe {
+                thread
+                    .locator
+                    .host_cell(from, thread.scopes.tally(), &mut thread.shard)
+            };
+            let tag = general::record_at(thread, cell, extent(block, layout), layout.align(), old);
+            // SAFETY: the block was padded, since it fits a trailer.
+            unsafe { tags::write_trailer(block, layout, tag) }
+        },
+    );
+    recorded.is_some()
 }
 
-/// # Safety
-///
-/// As for [`record_exactly`].
-#[inline(never)]
-unsafe fn allocated_exactly(block: *mut u8, layout: Layout, from: Registers) {
-    // SAFETY: the caller vouches for both.
-    unsafe { record_exactly(block, layout, None, from) }
-}
-
-/// # Safety
-///
-/// As for [`record_exactly`].
-#[inline(never)]
-unsafe fn reallocated_exactly(block: *mut u8, layout: Layout, old: Resizing, from: Registers) {
-    // SAFETY: the caller vouches for both.
-    unsafe { record_exactly(block, layout, Some(old), from) }
+#[inline(always)]
+fn free_exactly(tag: Tag, block: Extent) -> bool {
+    Local::get()
+        .quickly(
+            #[inline(always)]
+            |thread| general::record_free(thread, tag, block),
+        )
+        .is_some()
 }

@@ -50,9 +50,9 @@ impl Catalog {
         }
     }
 
-    /// `place.stack` is not used: the stack is given by its hash.
+    /// What identifies a site. `place.stack` is not used: the stack is given by its hash.
     #[inline(always)]
-    fn key(stack_hash: u64, place: Place) -> u64 {
+    pub(crate) fn key(stack_hash: u64, place: Place) -> u64 {
         let Place {
             domain,
             path,

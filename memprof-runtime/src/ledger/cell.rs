@@ -93,6 +93,21 @@ impl Cell {
         self.tag().site()
     }
 
+    /// Asks the processor to have the cell in its cache soon.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        for line in [0, 64] {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: every x86-64 processor has the instruction, and it reads nothing.
+            unsafe {
+                _mm_prefetch::<_MM_HINT_T0>(
+                    std::ptr::from_ref(self).cast::<i8>().wrapping_add(line),
+                )
+            };
+        }
+    }
+
     fn live(&self) -> Amount {
         let (allocated, freed) = (self.allocated.get(), self.freed.get());
         Amount {
@@ -143,9 +158,9 @@ impl Cell {
         self.freed.add(blocks, bytes);
     }
 
-    /// Takes over one live block from another site, which is no allocation.
-    pub(super) fn adopt(&self, epoch: Epoch, bytes: u64) {
-        self.release(epoch, 1_u64.wrapping_neg(), bytes.wrapping_neg());
+    /// Takes over live blocks from another site, which is no allocation.
+    pub(super) fn adopt(&self, epoch: Epoch, blocks: u64, bytes: u64) {
+        self.release(epoch, blocks.wrapping_neg(), bytes.wrapping_neg());
     }
 
     /// Counts down to the next timed block. Returns whether this one is left untimed.

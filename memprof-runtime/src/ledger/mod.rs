@@ -21,6 +21,7 @@ mod tests;
 mod timed;
 mod totals;
 
+pub(crate) use catalog::Catalog;
 pub(crate) use cell::Cell;
 pub(crate) use shard::{Extent, Sample, Shard};
 pub(crate) use tag::Tag;
@@ -60,6 +61,12 @@ impl Ledger {
     #[inline(always)]
     fn totals(&self, domain: DomainId) -> &totals::Totals {
         &self.totals[domain.index() % DOMAINS]
+    }
+
+    /// The site of the live block that has this tag.
+    pub(crate) fn site_of(&self, tag: Tag) -> Option<crate::raw::SiteId> {
+        tag.site()
+            .or_else(|| Some(self.timed.get(tag.timed()?)?.get()?.site))
     }
 
     /// The size of the tables that grow with the number of sites.

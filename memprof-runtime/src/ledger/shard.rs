@@ -219,7 +219,8 @@ impl Shard {
     ) -> Tag {
         self.look_for_peak(domain);
         let followed = self.release(domain, tag, block);
-        cell.adopt(self.epoch(domain), block.size);
+        let (blocks, bytes) = Followed::counted(followed, block.size);
+        cell.adopt(self.epoch(domain), blocks, bytes);
         followed.map_or(cell.tag(), |followed| self.refollow(tag, cell, followed))
     }
 
@@ -333,14 +334,7 @@ impl Shard {
             Limit::Lost.pass();
             return None;
         };
-        let (blocks, bytes) = match followed {
-            Some(Followed {
-                sampled_bytes: bytes @ 1..,
-                weight,
-                ..
-            }) => (weight.into(), bytes),
-            _ => (1, block.size),
-        };
+        let (blocks, bytes) = Followed::counted(followed, block.size);
         cell.release(self.epoch(domain), blocks, bytes);
         followed
     }

@@ -24,6 +24,14 @@ pub(super) struct Followed {
 }
 
 impl Followed {
+    /// The blocks and bytes that a block of `size`, with this record or none, has in its cell.
+    pub(super) fn counted(record: Option<Self>, size: u64) -> (u64, u64) {
+        match record {
+            Some(block) if block.sampled_bytes > 0 => (block.weight.into(), block.sampled_bytes),
+            _ => (1, size),
+        }
+    }
+
     pub(super) fn as_block(&self) -> raw::Block {
         raw::Block {
             site: self.site,

@@ -36,31 +36,37 @@ impl Call {
     }
 
     #[inline(always)]
-    pub(super) fn begin(&mut self, tally: &Tally) {
-        tally.count_call();
+    pub(super) fn start_clock(&mut self) {
         self.began = Some(NonZeroU64::MIN | clock::ticks());
     }
 
-    /// Adds `flow`, and returns all that the call has done.
     #[inline(always)]
-    fn absorb(&mut self, flow: Flow, tally: &Tally) -> Flow {
+    pub(super) fn is_shared(&self) -> bool {
+        self.meter.is_some()
+    }
+
+    /// Adds `flow`, and returns the bytes that the call has allocated.
+    #[inline(always)]
+    fn absorb(&mut self, flow: Flow, tally: &Tally) -> u64 {
         if let Some(meter) = &self.meter {
             self.settled = meter.add(flow);
-        } else if !flow.is_empty() {
+        } else if flow.is_empty() {
+            return self.settled.allocated;
+        } else {
             self.settled = self.settled.then(flow);
         }
         tally.offer_call_peak(self.settled.rise);
-        self.settled
+        self.settled.allocated
     }
 
-    /// Ends the call, after `flow`.
+    /// Ends the call at the clock's tick `now`, after `flow`.
     #[inline(always)]
-    pub(super) fn end(&mut self, flow: Flow, tally: &Tally, spare: &mut Spare) {
+    pub(super) fn end(&mut self, now: u64, flow: Flow, tally: &Tally, spare: &mut Spare) {
         let Some(began) = self.began.take() else {
             return;
         };
-        let ticks = clock::ticks().saturating_sub(began.get());
-        tally.count_ended_call(ticks, self.absorb(flow, tally).allocated, spare);
+        let ticks = now.saturating_sub(began.get());
+        tally.count_ended_call(ticks, self.absorb(flow, tally), spare);
         if let Some(meter) = &self.meter {
             meter.ended.store(true, Relaxed);
         }

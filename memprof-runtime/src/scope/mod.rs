@@ -89,10 +89,12 @@ fn begin_call_slowly(local: &Local, scope: ScopeId) -> Option<Serial> {
 
 #[inline(never)]
 fn close(frame: Serial) {
+    // Reading the clock first keeps memprof's own work out of the duration.
+    let now = crate::clock::ticks();
     let local = Local::get();
     if local.quickly(
         #[inline(always)]
-        |thread| thread.scopes.end_top_call(frame),
+        |thread| thread.scopes.end_top_call(frame, now),
     ) != Some(true)
     {
         close_slowly(local, frame);

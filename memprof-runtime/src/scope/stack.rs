@@ -148,49 +148,53 @@ impl Scopes {
         Serial(self.last_serial)
     }
 
-    #[inline(always)]
-    fn push(&mut self, serial: Serial, role: Role, inside: &'static Tally) {
-        let outer_tally = std::mem::replace(&mut self.tally, inside);
-        self.frames.push(Frame {
-            serial,
-            role,
-            outer_tally,
-            outer_flow: std::mem::take(&mut self.flow),
-        });
-    }
-
     /// The quick way to open the frame of a plain call.
     #[inline(always)]
     pub(super) fn begin_call(&mut self, scope: ScopeId) -> Option<Serial> {
         let inside = self.tally.child(scope)?;
-        let mut call = Call::new(scope);
-        call.begin(inside);
-        let serial = self.next_serial();
-        self.has_room()
-            .then(|| self.push(serial, Role::Call(call), inside))?;
+        inside.count_call();
+        self.has_room().then_some(())?;
+        let (serial, len) = (self.next_serial(), self.frames.len());
+        // PERF: `Vec::push` would build the frame on the stack and copy it, at twice the cost.
+        let frame = self.frames.spare_capacity_mut().first_mut()?.write(Frame {
+            serial,
+            role: Role::Call(Call::new(scope)),
+            outer_tally: std::mem::replace(&mut self.tally, inside),
+            outer_flow: std::mem::take(&mut self.flow),
+        });
+        if let Role::Call(call) = &mut frame.role {
+            call.start_clock();
+        }
+        // SAFETY: the frame after the last was just written.
+        unsafe { self.frames.set_len(len + 1) };
         Some(serial)
     }
 
-    /// The quick way to close a frame. False unless it is the top one, and a call.
+    /// The quick way to close a frame. False unless it is the top one, and a plain call.
     #[inline(always)]
-    pub(super) fn end_top_call(&mut self, serial: Serial) -> bool {
+    pub(super) fn end_top_call(&mut self, serial: Serial, now: u64) -> bool {
+        let top = self.frames.last_mut().filter(|top| top.serial == serial);
         let Some(Frame {
             role: Role::Call(call),
             outer_tally,
             outer_flow,
             ..
-        }) = self.frames.last_mut().filter(|top| top.serial == serial)
+        }) = top
         else {
             return false;
         };
-        call.end(self.flow, self.tally, &mut self.spare);
+        if call.is_shared() {
+            return false;
+        }
+        call.end(now, self.flow, self.tally, &mut self.spare);
         self.flow = if self.flow.is_empty() {
             *outer_flow
         } else {
             outer_flow.then(self.flow)
         };
         self.tally = outer_tally;
-        self.frames.truncate(self.frames.len() - 1);
+        // SAFETY: the vector gets shorter. A call that is not shared owns nothing to drop.
+        unsafe { self.frames.set_len(self.frames.len() - 1) };
         true
     }
 
@@ -205,13 +209,23 @@ impl Scopes {
             return Err(role);
         };
         match &mut role {
-            Role::Call(call) if call.began.is_none() => call.begin(inside),
+            Role::Call(call) if call.began.is_none() => {
+                inside.count_call();
+                call.start_clock();
+            }
             // The calls that it works for may be on this very stack, with earlier flow unsettled.
             Role::Carried(_) if self.frames.len() <= SETTLED_DEPTH => self.settle(),
             _ => {}
         }
         Self::add_probes(&mut self.probes, &role);
-        self.push(serial, role, inside);
+        let outer_tally = std::mem::replace(&mut self.tally, inside);
+        let outer_flow = std::mem::take(&mut self.flow);
+        self.frames.push(Frame {
+            serial,
+            role,
+            outer_tally,
+            outer_flow,
+        });
         Ok(())
     }
 
@@ -266,7 +280,7 @@ impl Scopes {
         if let Role::Call(mut call) = role
             && let Some(tally) = self.tally.child(call.scope)
         {
-            call.end(Flow::EMPTY, tally, &mut self.spare);
+            call.end(crate::clock::ticks(), Flow::EMPTY, tally, &mut self.spare);
         }
     }
 

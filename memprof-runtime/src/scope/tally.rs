@@ -58,6 +58,10 @@ pub(crate) struct Tally {
     /// The per-call figures of the path's innermost scope.
     calls: Counter,
     ended_calls: Counter,
+    /// The ended calls that allocated. Only they are in `bytes_per_call`.
+    allocating_calls: Counter,
+    /// How many did not, when the extremes were last cleared.
+    earlier_idle_calls: Counter,
     call_peak: Counter,
     /// In the clock's ticks.
     durations: Distribution,
@@ -165,8 +169,32 @@ impl Tally {
     #[inline(always)]
     pub(super) fn count_ended_call(&self, ticks: u64, bytes: u64, spare: &mut Spare) {
         self.durations.add(ticks, spare);
-        self.bytes_per_call.add(bytes, spare);
+        if bytes > 0 {
+            self.bytes_per_call.add(bytes, spare);
+            self.allocating_calls.add(1);
+        }
         self.ended_calls.add(1);
+    }
+
+    /// The ended calls that allocated nothing.
+    fn idle_calls(&self) -> u64 {
+        self.ended_calls
+            .get()
+            .saturating_sub(self.allocating_calls.get())
+    }
+
+    fn read_calls_into(&self, scope: &mut raw::Scope, ns_per_tick: f64) {
+        scope.calls += self.calls.get();
+        scope.call_peak_bytes = scope.call_peak_bytes.max(self.call_peak.get());
+        self.durations
+            .read_into(self.ended_calls.get(), ns_per_tick, &mut scope.durations);
+        self.bytes_per_call
+            .read_into(self.allocating_calls.get(), 1.0, &mut scope.bytes_per_call);
+        let idle_calls = self.idle_calls();
+        merge(&mut scope.bytes_per_call.histogram, 0, idle_calls);
+        if idle_calls > self.earlier_idle_calls.get() {
+            scope.bytes_per_call.min = 0;
+        }
     }
 }
 
@@ -189,6 +217,7 @@ pub(crate) fn host_totals() -> (u64, u64) {
 pub(crate) fn forget_extremes() {
     for tally in ready() {
         tally.call_peak.set(0);
+        tally.earlier_idle_calls.set(tally.idle_calls());
         for distribution in [&tally.durations, &tally.bytes_per_call] {
             distribution.inverted_min.set(0);
             distribution.max.set(0);
@@ -228,15 +257,7 @@ pub(crate) fn read(snapshot: &mut raw::Snapshot) {
         if let Some(scope) =
             names::path(path).and_then(|path| snapshot.scopes.get_mut(path.scope.index()))
         {
-            let ended = tally.ended_calls.get();
-            scope.calls += tally.calls.get();
-            scope.call_peak_bytes = scope.call_peak_bytes.max(tally.call_peak.get());
-            tally
-                .durations
-                .read_into(ended, ns_per_tick, &mut scope.durations);
-            tally
-                .bytes_per_call
-                .read_into(ended, 1.0, &mut scope.bytes_per_call);
+            tally.read_calls_into(scope, ns_per_tick);
         }
     }
     for scope in &mut snapshot.scopes {

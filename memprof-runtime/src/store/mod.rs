@@ -15,7 +15,9 @@ pub(crate) use counter::Counter;
 pub(crate) use index::Index;
 pub(crate) use lock::{Lock, forget_pid};
 pub(crate) use memory::{Slots, Zeroed, resident_bytes, zeroed, zeroed_slice};
-pub(crate) use names::{Names, keep_bytes};
+pub(crate) use names::Names;
+#[cfg(target_os = "linux")]
+pub(crate) use names::keep_bytes;
 
 /// Folds `value` into `hash`. Every bit of the result depends on every bit of both.
 #[inline]

@@ -1,20 +1,27 @@
 //! Remembers a thread's busiest stacks whole, so that they need no walk at all.
 //!
-//! The stack pointer tells most stacks apart, so it picks the slot. Where two stacks share it, the
-//! word at which the first one's check failed picks the next slot, and so on: a decision tree laid
-//! out in a hash table.
+//! The stack pointer and the first return address tell most stacks apart, so they pick the slot.
+//! Where two stacks share both, the word at which the first one's check failed picks the next
+//! slot, and so on: a decision tree laid out in a hash table.
 
-use super::walker::{Check, last_failure, load};
+use super::walker::{Check, load};
 use super::{Registers, Unwinder};
 use crate::store::Zeroed;
 
-const SLOT_BITS: u32 = 10;
-const CHECKS: usize = 16_384;
+const SLOT_BITS: u32 = 11;
+const GROUPS: usize = 8192;
 /// How many slots one search tries.
-const PROBES: usize = 5;
+const PROBES: usize = 6;
 /// One miss in this many is remembered. Busy stacks get in soon, and rare ones cost no copying.
 /// It is prime, so that a loop over a few stacks does not always offer the same one.
-const MISSES_PER_FILL: u32 = 13;
+const MISSES_PER_FILL: u32 = 29;
+/// How many functions that start a search are known at once.
+const STARTS: usize = 64;
+
+/// PERF: checks are made four to a turn of the loop. The last one of a stack fills up its group.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Group([Check; 4]);
 
 #[repr(align(64))]
 struct Slot<T: 'static> {
@@ -23,8 +30,9 @@ struct Slot<T: 'static> {
     /// All ones if the stack depends on `at.fp`, else zero.
     fp_mask: usize,
     context: usize,
-    start: u32,
-    end: u32,
+    /// Where in `groups` the stack's checks are, innermost first, in bytes.
+    first: usize,
+    end: usize,
     answer: Option<&'static T>,
 }
 
@@ -35,48 +43,68 @@ pub(crate) struct Miss(usize);
 /// Maps a stack and a context to an answer.
 pub(crate) struct Memo<T: 'static> {
     misses: u32,
-    used_checks: usize,
+    used_groups: usize,
+    /// For a place where searches start, how far above the stack pointer its return address is.
+    starts: [(usize, usize); STARTS],
     slots: [Slot<T>; 1 << SLOT_BITS],
-    checks: [Check; CHECKS],
+    groups: [Group; GROUPS],
 }
 
 // SAFETY: every field is made of numbers and optional references.
 unsafe impl<T> Zeroed for Memo<T> {}
 
 impl<T> Memo<T> {
+    #[inline(always)]
+    fn start_of(ip: usize) -> usize {
+        (ip ^ ip >> 6) % STARTS
+    }
+
     /// # Safety
     ///
     /// `at` was taken on this thread, in a function that has not returned.
     #[inline(always)]
     pub(crate) unsafe fn find(&self, at: Registers, context: usize) -> Result<&'static T, Miss> {
-        let (mut hash, mut position) = (at.sp ^ at.ip.rotate_left(24) ^ context, 0);
-        for _ in 0..PROBES {
-            hash = hash.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            position = hash >> (usize::BITS - SLOT_BITS);
+        let (ip, offset) = self.starts[Self::start_of(at.ip)];
+        // SAFETY: the word is at the top of the frame that `at` is of, or is its return address.
+        let mut word = unsafe { load(at.sp + if ip == at.ip { offset } else { 0 }) };
+        let (mut hash, mut probes_left) = (at.sp.rotate_left(24) ^ at.ip ^ context, PROBES);
+        'probe: loop {
+            hash = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let position = hash >> (usize::BITS - SLOT_BITS);
             let slot = &self.slots[position];
-            let differences =
-                (slot.at.sp ^ at.sp) | (slot.at.ip ^ at.ip) | (slot.context ^ context);
-            if differences | (slot.at.fp ^ at.fp) & slot.fp_mask != 0 {
-                break;
+            if slot.at.sp != at.sp
+                || slot.at.ip != at.ip
+                || slot.context != context
+                || (slot.at.fp ^ at.fp) & slot.fp_mask != 0
+            {
+                return Err(Miss(position));
             }
-            // SAFETY: `remember` stored a range of `self.checks`.
-            let checks = unsafe {
-                self.checks
-                    .get_unchecked(slot.start as usize..slot.end as usize)
-            };
-            // SAFETY: the checks were made from the same registers, as just compared.
-            let Some(failed) = (unsafe { last_failure(checks) }) else {
-                return slot.answer.ok_or(Miss(position));
-            };
-            // SAFETY: this word was read a moment ago.
-            hash = hash.rotate_left(32) ^ unsafe { load(checks[failed].address) };
+            let [mut group, end] =
+                [slot.first, slot.end].map(|at| self.groups.as_ptr().wrapping_byte_add(at));
+            while group != end {
+                // SAFETY: a slot in use has a range of `self.groups`.
+                for check in unsafe { &(*group).0 } {
+                    // SAFETY: the checks were made from the same registers, as just compared, and
+                    // all before this one held. So a walk would read this word too.
+                    word = unsafe { load(check.address) };
+                    if word != check.value {
+                        probes_left -= 1;
+                        if probes_left == 0 {
+                            return Err(Miss(position));
+                        }
+                        hash = hash.rotate_left(32);
+                        continue 'probe;
+                    }
+                }
+                group = group.wrapping_add(1);
+            }
+            return slot.answer.ok_or(Miss(position));
         }
-        Err(Miss(position))
     }
 
     /// Offers the stack that `unwinder` has just found at `at`, after a miss.
     #[inline]
-    pub(crate) fn remember(
+    pub(crate) fn offer(
         &mut self,
         miss: Miss,
         at: Registers,
@@ -85,37 +113,60 @@ impl<T> Memo<T> {
         answer: &'static T,
     ) {
         self.misses += 1;
-        if self.misses < MISSES_PER_FILL {
-            return;
+        if self.misses >= MISSES_PER_FILL
+            && let Some((checks, needs_fp)) = unwinder.walker.confirmation()
+        {
+            self.remember(miss, at, context, checks, needs_fp, answer);
         }
+    }
+
+    /// `checks` are given outermost first.
+    #[inline(never)]
+    fn remember(
+        &mut self,
+        miss: Miss,
+        at: Registers,
+        context: usize,
+        checks: &[Check],
+        needs_fp: bool,
+        answer: &'static T,
+    ) {
+        let [.., innermost] = checks else { return };
         self.misses = 0;
-        let Some((checks, needs_fp)) = unwinder.walker.confirmation() else {
-            return;
-        };
-        if self.used_checks + checks.len() > CHECKS {
+        let start = &mut self.starts[Self::start_of(at.ip)];
+        if start.0 != at.ip {
+            // The miss was found without it, so it is the wrong slot.
+            return *start = (at.ip, innermost.address.saturating_sub(at.sp));
+        }
+        let count = checks.len().div_ceil(4);
+        if self.used_groups + count > GROUPS {
             self.clear();
         }
-        let start = self.used_checks;
-        self.used_checks += checks.len();
-        self.checks[start..self.used_checks].copy_from_slice(checks);
+        let [first, end] = [0, count].map(|more| (self.used_groups + more) * size_of::<Group>());
+        let mut inwards_out = checks.iter().rev().copied();
+        for group in &mut self.groups[self.used_groups..][..count] {
+            group.0 = std::array::from_fn(|_| inwards_out.next().unwrap_or(checks[0]));
+        }
+        self.used_groups += count;
+        let fp_mask = if needs_fp { usize::MAX } else { 0 };
         self.slots[miss.0] = Slot {
             at,
-            fp_mask: if needs_fp { usize::MAX } else { 0 },
+            fp_mask,
             context,
-            start: start as u32,
-            end: self.used_checks as u32,
+            first,
+            end,
             answer: Some(answer),
         };
     }
 
     pub(crate) fn clear(&mut self) {
-        if self.used_checks > 0 {
+        if self.used_groups > 0 {
             // Writing only to full slots leaves unused pages untouched.
             self.slots
                 .iter_mut()
                 .filter(|slot| slot.at.sp != 0)
                 .for_each(|slot| slot.at.sp = 0);
         }
-        (self.used_checks, self.misses) = (0, 0);
+        (self.used_groups, self.misses) = (0, 0);
     }
 }

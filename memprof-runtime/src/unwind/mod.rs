@@ -53,7 +53,7 @@ impl Unwinder {
     /// # Safety
     ///
     /// `from` was taken on this thread, in a function that has not returned.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn unwind(&mut self, from: Registers) {
         #[cfg(tuned_unwinder)]
         // SAFETY: the caller vouches for `from`.

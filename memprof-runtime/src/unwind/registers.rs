@@ -2,10 +2,6 @@
 
 /// The registers that locate one frame.
 #[derive(Clone, Copy)]
-#[cfg_attr(
-    not(tuned_unwinder),
-    expect(dead_code, reason = "`backtrace` needs only the stack pointer")
-)]
 pub(crate) struct Registers {
     /// An address just past an instruction of the frame's function.
     pub(crate) ip: usize,

@@ -15,7 +15,7 @@ pub(super) enum Step {
     /// It is this frame's frame pointer plus an offset.
     FromFp,
     /// There is no caller.
-    Outermost,
+    Outermost = 4,
     /// No table describes this frame.
     Unknown,
     /// The tables say something that only `backtrace` can follow.
@@ -39,11 +39,6 @@ impl Rule {
     }
 
     #[inline(always)]
-    pub(super) fn is(self, step: Step) -> bool {
-        self.0.get() & 7 == step as u64
-    }
-
-    #[inline(always)]
     pub(super) fn frame(self) -> FrameId {
         FrameId((self.0.get() >> 36) as u32)
     }
@@ -61,6 +56,17 @@ impl Rule {
         Some(Self(
             Self::plain(step).0 | words(offset, 21)? << 3 | words(fp_below, 12)? << 24,
         ))
+    }
+
+    #[inline(always)]
+    pub(super) fn is(self, step: Step) -> bool {
+        self.0.get() & 7 == step as u64
+    }
+
+    /// Whether it is `FromSp` or `FromFp`.
+    #[inline(always)]
+    pub(super) fn steps(self) -> bool {
+        self.0.get() & 4 == 0
     }
 
     #[inline(always)]

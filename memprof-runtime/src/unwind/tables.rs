@@ -24,7 +24,9 @@ impl UnwindContextStorage<usize> for OnStack {
 #[inline(never)]
 pub(super) unsafe fn read(module: &Module, ip: usize) -> Rule {
     // SAFETY: the caller vouches for the module.
-    match unsafe { try_read(module, ip) } {
+    let read = || unsafe { try_read(module, ip) };
+    // Nothing may unwind out of an allocator, whatever a module's tables hold.
+    match std::panic::catch_unwind(read).unwrap_or(Ok(None)) {
         Ok(Some(rule)) => rule,
         // musl's start-up code has no tables, so there this is how every stack ends.
         Err(gimli::Error::NoUnwindInfoForAddress) if cfg!(target_env = "musl") => {

@@ -122,7 +122,7 @@ impl Walker {
     /// # Safety
     ///
     /// `at` was taken on this thread, in a function that has not returned.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn walk(&mut self, mut at: Registers, trace: &mut Trace) -> bool {
         let mut candidates = self.reusable;
         let (mut count, mut permanent) = (0, true);
@@ -166,13 +166,14 @@ impl Walker {
             self.walked[count].write(Walked { at, rule });
             count += 1;
 
-            let base = match rule {
-                _ if rule.is(Step::FromSp) => at.sp,
-                _ if rule.is(Step::FromFp) => at.fp,
-                _ if rule.is(Step::Outermost) => break End::Outermost,
-                _ if rule.is(Step::Complex) => return false,
-                _ => break End::Broken,
-            };
+            if !rule.steps() {
+                match rule {
+                    _ if rule.is(Step::Outermost) => break End::Outermost,
+                    _ if rule.is(Step::Complex) => return false,
+                    _ => break End::Broken,
+                }
+            }
+            let base = if rule.is(Step::FromSp) { at.sp } else { at.fp };
             let sp = base.wrapping_add(rule.offset());
             if base < at.sp || sp > readable_end || sp < base {
                 match self.probe(sp, rule) {

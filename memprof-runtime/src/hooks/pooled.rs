@@ -1,0 +1,81 @@
+//! Heap blocks that change holders without being freed, as a pool's do.
+
+use super::{Hooks, general};
+use crate::ledger::{Extent, Tag};
+use crate::raw::DomainId;
+use crate::state;
+use crate::thread::{Local, Owner};
+use crate::unwind::Registers;
+
+/// Stands in the host's figures for a block that was allocated under [`crate::uncounted`]. It is
+/// recorded like any other allocation, in every mode. Dropping it, on any thread, is the free.
+#[derive(Debug)]
+pub struct Pooled {
+    tag: Tag,
+    bytes: u64,
+}
+
+impl Pooled {
+    /// Records one allocation at the caller's stack, scope and thread. `None` if nothing is
+    /// recorded now.
+    #[inline(never)]
+    pub fn record(bytes: u64) -> Option<Self> {
+        let bytes = bytes.min(crate::domain::MAX_BYTES);
+        if !state::is_recording() || general::owner(Local::get()) != Owner::Program {
+            return None;
+        }
+        let tag = Registers::with(|from| {
+            Local::get().with_thread(|thread| {
+                // SAFETY: `from` is of this function.
+                unsafe {
+                    general::record(Hooks::current(), thread, Self::extent(bytes), 1, None, from)
+                }
+            })
+        })?;
+        Some(Self { tag, bytes })
+    }
+
+    fn extent(size: u64) -> Extent {
+        Extent { address: 0, size }
+    }
+
+    /// Moves its live bytes to the caller's site, which is no allocation.
+    #[inline(never)]
+    pub fn move_here(&mut self) {
+        if self.tag == Tag::PLAIN {
+            return;
+        }
+        Registers::with(|from| {
+            Local::get().with_thread(|thread| {
+                // SAFETY: `from` is of this function.
+                let cell = unsafe {
+                    thread.locator.cell(
+                        DomainId::HOST,
+                        from,
+                        thread.scopes.tally(),
+                        &mut thread.shard,
+                    )
+                };
+                if let Some(cell) = cell {
+                    self.tag = thread.shard.transfer(
+                        DomainId::HOST,
+                        cell,
+                        self.tag,
+                        Self::extent(self.bytes),
+                    );
+                }
+            })
+        });
+    }
+
+    /// The site that holds it. `None` in `counters`, and in `sampled` unless it was picked.
+    pub fn site(&self) -> Option<crate::raw::SiteId> {
+        crate::ledger::LEDGER.site_of(self.tag)
+    }
+}
+
+impl Drop for Pooled {
+    fn drop(&mut self) {
+        general::freeing(self.tag, Self::extent(self.bytes));
+    }
+}
