@@ -31,7 +31,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             usage: usage | BufferUsages::COPY_DST,
             mapped_at_creation: false,
         };
-        (0..count).map(|_| device.create_buffer(&descriptor)).collect()
+        (0..count)
+            .map(|_| device.create_buffer(&descriptor))
+            .collect()
     };
 
     println!("{}, in MiB\n", adapter.get_info().name);
@@ -61,7 +63,9 @@ fn print_row(state: &str, device: &TrackedDevice, before: Option<u64>) {
     let Some(memory) = device.memory() else {
         return;
     };
-    let rise = nvidia_smi_mib().zip(before).map(|(now, before)| now.saturating_sub(before) * MIB);
+    let rise = nvidia_smi_mib()
+        .zip(before)
+        .map(|(now, before)| now.saturating_sub(before) * MIB);
     let figures = [
         Some(memory.live_bytes + memory.retained_bytes),
         memory.allocated_bytes,
@@ -69,7 +73,9 @@ fn print_row(state: &str, device: &TrackedDevice, before: Option<u64>) {
         memory.driver_usage_bytes,
         rise,
     ];
-    let cell = |bytes: Option<u64>| bytes.map_or("-".into(), |it| format!("{:.1}", it as f64 / MIB as f64));
+    let cell = |bytes: Option<u64>| {
+        bytes.map_or("-".into(), |it| format!("{:.1}", it as f64 / MIB as f64))
+    };
     println!("| {state} | {} |", figures.map(cell).join(" | "));
 }
 
@@ -77,5 +83,11 @@ fn print_row(state: &str, device: &TrackedDevice, before: Option<u64>) {
 fn nvidia_smi_mib() -> Option<u64> {
     let query = ["--query-gpu=memory.used", "--format=csv,noheader,nounits"];
     let output = Command::new("nvidia-smi").args(query).output().ok()?;
-    String::from_utf8(output.stdout).ok()?.lines().next()?.trim().parse().ok()
+    String::from_utf8(output.stdout)
+        .ok()?
+        .lines()
+        .next()?
+        .trim()
+        .parse()
+        .ok()
 }

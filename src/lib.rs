@@ -14,7 +14,6 @@ mod units;
 
 pub use allocator::Allocator;
 pub use analyze::findings::api::*;
-pub use memprof_runtime::Mode;
 #[cfg(feature = "render")]
 pub use analyze::{
     figures::Metric,
@@ -25,6 +24,7 @@ pub use analyze::{
 pub use gpu::wgpu_30;
 #[cfg(feature = "wgpu-31")]
 pub use gpu::wgpu_31;
+pub use memprof_runtime::Mode;
 pub use process::api::*;
 pub use process::system::api::*;
 pub use profile::{Error, ErrorKind, Profile, system::Pressure};

@@ -1,7 +1,6 @@
 //! Programs whose allocations are known to the byte.
 
 use std::hint::black_box;
-use std::time::Duration;
 
 /// Makes a function of the given name that allocates one block.
 macro_rules! allocators {
@@ -14,7 +13,7 @@ macro_rules! allocators {
     )*};
 }
 
-allocators!(early: 1, at_peak: 2, kept: 3, brief: 4, produced: 5, leaked: 6);
+allocators!(early: 1, at_peak: 2, kept: 3, brief: 4, produced: 5);
 
 #[inline(never)]
 fn regrown(block: &mut Vec<u8>) {
@@ -39,7 +38,7 @@ pub fn sizes() {
 /// Two named threads allocate, and the main thread frees all but one block of each.
 pub fn threads() {
     for (name, size) in [
-        ("a name of more than fifteen bytes", 300),
+        ("a name of more than fifteen bytes", 3000),
         ("second", 70_000),
     ] {
         let work = move || {
@@ -60,12 +59,4 @@ pub fn snapshots(folder: &str) {
     memprof::snapshot()
         .save(&paths[1])
         .expect("the folder is writable");
-}
-
-pub fn grows() {
-    for name in ["one", "two", "three"] {
-        std::mem::forget(leaked(1 << 20));
-        memprof::checkpoint(name);
-        std::thread::sleep(Duration::from_millis(30));
-    }
 }

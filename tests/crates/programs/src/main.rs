@@ -18,7 +18,6 @@ fn main() -> std::process::ExitCode {
         "sizes" => known::sizes(),
         "threads" => known::threads(),
         "snapshots" => known::snapshots(&arguments.next().expect("a folder")),
-        "grows" => known::grows(),
         "qsort" => stacks::qsort(),
         "deep" => stacks::deep(),
         "aligned-frames" => stacks::aligned_frames(),

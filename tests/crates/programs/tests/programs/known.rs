@@ -40,12 +40,7 @@ fn every_mode_has_the_same_totals() {
 fn a_block_stays_with_the_thread_that_made_it() {
     let run = run(&["threads"], &[]);
     let of_thread = |metric, name: &str| -> u64 {
-        let folded = run.folded(
-            &View::new()
-                .metric(metric)
-                .by(By::Thread)
-                .only("known::produced"),
-        );
+        let folded = run.folded(&View::new().metric(metric).by(By::Thread));
         folded
             .iter()
             .filter(|(stack, _)| stack.split(';').nth(1) == Some(name))
@@ -53,12 +48,15 @@ fn a_block_stays_with_the_thread_that_made_it() {
             .sum()
     };
     for (name, size) in [
-        ("a name of more than fifteen bytes", 300),
+        ("a name of more than fifteen bytes", 3000),
         ("second", 70_000),
     ] {
-        assert_eq!(of_thread(Metric::Allocated, name), 100 * size);
-        assert_eq!(of_thread(Metric::Live, name), size);
+        // The remainder is what std allocates to start the thread.
+        assert_eq!(of_thread(Metric::Allocated, name) / size, 100);
+        assert_eq!(of_thread(Metric::Live, name) / size, 1);
     }
+    assert_eq!(run.under(Metric::Allocated, &["produced"]), 7_300_000);
+    assert_eq!(run.under(Metric::Live, &["produced"]), 73_000);
 }
 
 #[test]
