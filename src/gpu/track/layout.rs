@@ -257,7 +257,7 @@ mod tests {
             let runs = used.split(|&used| used).map(|run| run.len() as u64);
             let holes: Vec<_> = runs.filter(|&bytes| bytes > 0).collect();
             assert_eq!(layout.holes.count, holes.len() as u64);
-            assert_eq!(layout.holes.bytes, holes.iter().sum());
+            assert_eq!(layout.holes.bytes, holes.iter().sum::<u64>());
             assert_eq!(Some(layout.largest_hole_bytes), holes.into_iter().max());
             let rows = layout.others.iter().map(|row| row.amount.bytes);
             assert_eq!(rows.sum::<u64>(), layout.allocated_bytes);
