@@ -28,4 +28,6 @@ pub use memprof_runtime::Mode;
 pub use process::api::*;
 pub use process::system::api::*;
 pub use profile::{Error, ErrorKind, Profile, system::Pressure};
+#[cfg(feature = "render")]
+pub use render::{check::api::*, diff::api::*};
 pub use scope::api::*;

@@ -18,7 +18,7 @@ use crate::profile::{Error, Profile};
 
 pub(crate) struct Flame<'a> {
     pub metric: Metric,
-    symbols: Cow<'a, [Symbol]>,
+    pub(super) symbols: Cow<'a, [Symbol]>,
     /// A parent comes before its children.
     pub frames: Vec<Frame>,
     /// The domains that have something to show. Each is the frame at the same position.
@@ -38,7 +38,7 @@ pub(crate) struct Root {
 
 pub(crate) struct Frame {
     /// Absent for a root.
-    symbol: Option<SymbolId>,
+    pub(super) symbol: Option<SymbolId>,
     /// A position in [`Flame::roots`].
     pub root: usize,
     pub depth: usize,

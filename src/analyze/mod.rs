@@ -1,6 +1,10 @@
 //! Pure functions from a profile to tables.
 
 pub(crate) mod blocks;
+#[cfg(feature = "render")]
+pub(crate) mod check;
+#[cfg(feature = "render")]
+pub(crate) mod diff;
 pub(crate) mod domains;
 pub(crate) mod figures;
 pub(crate) mod findings;
@@ -17,6 +21,8 @@ pub(crate) mod resident;
 pub(crate) mod scopes;
 #[cfg(feature = "render")]
 pub(crate) mod selection;
+#[cfg(feature = "render")]
+pub(crate) mod shares;
 pub(crate) mod sites;
 pub(crate) mod threads;
 #[cfg(feature = "render")]

@@ -1,6 +1,6 @@
 //! What a flamegraph, a histogram or an export is asked to show.
 
-use memprof_runtime::raw::{DomainId, Snapshot};
+use memprof_runtime::raw::{DomainId, Mode, Snapshot};
 
 use super::domains;
 use super::figures::Metric;
@@ -92,7 +92,7 @@ impl View {
             .map(|domain| domain.name.as_str())
             .collect();
         match &self.domain {
-            _ if known.is_empty() => Err(unavailable("nothing was recorded")),
+            _ if is_empty(recording) => Err(unavailable("nothing was recorded")),
             Some(name) if found.is_empty() => Err(unavailable(format!(
                 "there is no domain `{name}`; the profile has {}",
                 known.join(", ")
@@ -104,4 +104,9 @@ impl View {
 
 pub(crate) fn unavailable(why: impl AsRef<str>) -> Error {
     Error::new(ErrorKind::Unavailable, why)
+}
+
+/// In the mode `off` there is a host, but its zeros were not measured.
+pub(crate) fn is_empty(recording: &Snapshot) -> bool {
+    recording.mode == Mode::Off || recording.domains.is_empty()
 }

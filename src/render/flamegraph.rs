@@ -63,20 +63,49 @@ pub(super) fn draw(profile: &Profile, view: &View, flame: &Flame<'_>) -> Result<
     if view.by == By::Stack {
         notes.extend(notes::about_names(profile));
     }
+    let is_shown = |origin| {
+        let mut frames = flame.frames.iter();
+        view.by == By::Stack && frames.any(|frame| flame.symbol(frame).origin == origin)
+    };
+    let legend = LEGEND.into_iter().filter(|&(origin, _)| is_shown(origin));
+    let legend: Vec<_> = legend
+        .map(|(origin, name)| (shades(origin)[0], name))
+        .collect();
+    compose(flame, &title, &notes, &legend, &|at| {
+        let frame = &flame.frames[at];
+        let share = units::percent(frame.weight, flame.frames[frame.root].weight);
+        Paint {
+            figures: format!("{}, {share}", amount(flame, frame)),
+            fill: colour(flame.symbol(frame)),
+        }
+    })
+}
+
+/// How one frame looks.
+pub(super) struct Paint {
+    /// For its tooltip. It must have no parentheses.
+    pub figures: String,
+    pub fill: &'static str,
+}
+
+/// `legend` has pairs of a colour and its meaning. `paint` is given each frame's position.
+pub(super) fn compose(
+    flame: &Flame<'_>,
+    title: &str,
+    notes: &[String],
+    legend: &[(&str, &str)],
+    paint: &dyn Fn(usize) -> Paint,
+) -> Result<String, Error> {
     let notes: Vec<_> = notes
         .iter()
         .map(|note| shortened(note, 600).into_owned())
         .collect();
     let mut lines = svg::wrap(&notes, 180);
     lines.truncate(MAX_NOTE_LINES);
-    let legend = if view.by == By::Stack {
-        legend(flame, 46 + lines.len() * LINE_HEIGHT)
-    } else {
-        String::new()
-    };
-    let header = svg::heading(&title, MARGIN, 24) + &svg::notes(&lines, MARGIN, 44) + &legend;
+    let legend = swatches(legend, 46 + lines.len() * LINE_HEIGHT);
+    let header = svg::heading(title, MARGIN, 24) + &svg::notes(&lines, MARGIN, 44) + &legend;
     let header_height = lines.len() * LINE_HEIGHT + if legend.is_empty() { 4 } else { 24 };
-    let finished = finish(&lay_out(flame)?, flame, &header, header_height);
+    let finished = finish(&lay_out(flame)?, flame, &header, header_height, paint);
     Ok(finished.ok_or_else(|| io::Error::other("inferno's SVG has an unknown layout"))?)
 }
 
@@ -131,7 +160,13 @@ fn lay_out(flame: &Flame<'_>) -> Result<String, Error> {
 }
 
 /// Makes room for `header` above inferno's frames, and dresses each of them.
-fn finish(drawn: &str, flame: &Flame<'_>, header: &str, header_height: usize) -> Option<String> {
+fn finish(
+    drawn: &str,
+    flame: &Flame<'_>,
+    header: &str,
+    header_height: usize,
+    paint: &dyn Fn(usize) -> Paint,
+) -> Option<String> {
     let (head, frames) = drawn.split_once(r#"<svg id="frames""#)?;
     let height: usize = head
         .split_once(r#" height=""#)?
@@ -161,14 +196,20 @@ fn finish(drawn: &str, flame: &Flame<'_>, header: &str, header_height: usize) ->
     for group in groups {
         let (name, rest) = group.split_once(' ')?;
         if let Ok(at) = name.parse::<usize>() {
-            dress(rest, flame, flame.frames.get(at)?, &mut out)?;
+            dress(rest, flame, flame.frames.get(at)?, &paint(at), &mut out)?;
         }
     }
     Some(out + "</svg></svg>\n")
 }
 
 /// Rewrites `…</title><rect … fill="…" …/><text …>…</text></g>`.
-fn dress(group: &str, flame: &Flame<'_>, frame: &Frame, out: &mut String) -> Option<()> {
+fn dress(
+    group: &str,
+    flame: &Flame<'_>,
+    frame: &Frame,
+    paint: &Paint,
+    out: &mut String,
+) -> Option<()> {
     let (rect, rest) = group.split_once("</title>")?.1.split_once(r#"fill=""#)?;
     let rest = rest.split_once('"')?.1;
     let (to_text, _) = rest.split_at(rest.find("<text")?);
@@ -177,19 +218,14 @@ fn dress(group: &str, flame: &Flame<'_>, frame: &Frame, out: &mut String) -> Opt
     let symbol = flame.symbol(frame);
     let label = label(symbol);
     // inferno's script takes all but the last parentheses of the tooltip as the label.
-    let share = units::percent(frame.weight, flame.frames[frame.root].weight);
-    let tooltip = escape(&format!(
-        "{label} ({}, {share}{})",
-        amount(flame, frame),
-        position(symbol)
-    ));
+    let tooltip = escape(&format!("{label} ({}{})", paint.figures, position(symbol)));
     let columns = (COLUMNS * frame.weight as f64 / flame.total() as f64) as usize;
     let text = match label.chars().count().checked_sub(columns) {
         None => label,
         Some(_) if columns < 4 => String::new(),
         Some(over) => "..".chars().chain(label.chars().skip(over + 3)).collect(),
     };
-    let (fill, text) = (colour(symbol), escape(&text));
+    let (fill, text) = (paint.fill, escape(&text));
     *out += &format!(
         r#"<g><title>{tooltip}</title>{rect}fill="{fill}"{to_text}{text_tag}>{text}</text></g>"#
     );
@@ -250,20 +286,14 @@ fn shades(origin: Origin) -> [&'static str; 3] {
     }
 }
 
-fn legend(flame: &Flame<'_>, baseline: usize) -> String {
+fn swatches(legend: &[(&str, &str)], baseline: usize) -> String {
     let (mut out, mut x, top) = (String::new(), MARGIN, baseline - 10);
-    for (origin, name) in LEGEND {
-        if flame
-            .frames
-            .iter()
-            .any(|frame| flame.symbol(frame).origin == origin)
-        {
-            let (fill, text_x) = (shades(origin)[0], x + 17);
-            out += &format!(
-                r##"<rect x="{x}" y="{top}" width="12" height="12" rx="2" fill="{fill}"/><text x="{text_x}" y="{baseline}" style="font:12px {FONT}" fill="#1f2328">{name}</text>"##
-            );
-            x += 36 + 7 * name.len();
-        }
+    for (fill, name) in legend {
+        let text_x = x + 17;
+        out += &format!(
+            r##"<rect x="{x}" y="{top}" width="12" height="12" rx="2" fill="{fill}"/><text x="{text_x}" y="{baseline}" style="font:12px {FONT}" fill="#1f2328">{name}</text>"##
+        );
+        x += 36 + 7 * name.len();
     }
     out
 }

@@ -4,6 +4,12 @@ mod api;
 #[cfg(feature = "render")]
 pub(crate) mod caption;
 pub(crate) mod cells;
+#[cfg(feature = "render")]
+pub(crate) mod check;
+#[cfg(feature = "render")]
+pub(crate) mod diff;
+#[cfg(feature = "render")]
+pub(crate) mod export;
 pub(crate) mod findings_text;
 #[cfg(feature = "render")]
 pub(crate) mod flamegraph;

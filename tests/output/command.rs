@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 
 use crate::made_up::MadeUp;
 
-fn command(folder: &Path, line: &str) -> Command {
+pub fn command(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_memprof"));
     command.current_dir(folder).args(line.split_whitespace());
     command
@@ -31,11 +31,18 @@ fn each_subcommand_writes_to_stdout_or_a_file() {
             "flamegraph . --metric allocations --by thread",
             "<title>main (1 allocation, 100%)",
         ),
+        ("report . --html", "<!doctype html>"),
         ("histogram . --of sizes --domain host", "≤ 4 KiB"),
         (
             "export . --format folded --inverted",
             "host;app::load (src/main.rs:1);app::main 4096\n",
         ),
+        ("export . --format dhat", "\"tb\":4096"),
+        ("export . --format perfetto", "\"name\":\"host totals\""),
+        ("diff . .", "4.00 KiB  4.00 KiB  live bytes"),
+        ("diff . . --json", "\"change\": 0"),
+        ("diff . . --flamegraph", "<title>host (4.00 KiB in both)"),
+        ("check . --max-peak 4k", "passed: 1 limit"),
     ];
     for (line, expected) in cases {
         let printed = test_support::run(&mut command(folder.path(), line));
@@ -65,6 +72,19 @@ fn misuse_exits_with_2_and_spares_the_output_file() {
             "no domain `gpu:9`",
         ),
         ("report . -o no/folder", "cannot write \"no/folder\""),
+        ("report . --threshold growht=1", "growht"),
+        (
+            "diff . kept -o kept",
+            "kept: the file is not a memprof profile",
+        ),
+        (
+            "export . --format pprof --domain gpu:9 -o kept",
+            "no domain",
+        ),
+        (
+            "export . --format perfetto --metric allocated -o kept",
+            "over time",
+        ),
         ("symbolize . --binary kept -o kept", "not an executable"),
     ];
     for (line, expected) in cases {
@@ -82,7 +102,12 @@ fn misuse_exits_with_2_and_spares_the_output_file() {
 fn a_closed_pipe_is_no_error() {
     // More output than a pipe holds, so that a write must meet the closed end.
     let folder = folder_with_sites(5000);
-    for line in ["report . --json", "export . --format folded"] {
+    for line in [
+        "report . --json",
+        "export . --format folded",
+        "export . --format dhat",
+        "diff . . --flamegraph",
+    ] {
         let mut child = test_support::spawn(&mut command(folder.path(), line));
         drop(child.stdout.take());
         let output = test_support::wait(child);
@@ -91,4 +116,63 @@ fn a_closed_pipe_is_no_error() {
             "{line}: {output:?}"
         );
     }
+}
+
+#[test]
+fn every_example_in_the_help_is_a_valid_command() {
+    let folder = tempfile::tempdir().unwrap();
+    let subcommands = "report flamegraph histogram export diff check symbolize".split(' ');
+    for subcommand in subcommands.chain([""]) {
+        let help = test_support::run(&mut command(folder.path(), &format!("{subcommand} --help")));
+        let help = String::from_utf8(help.stdout).unwrap();
+        for example in help.split_once("Examples:\n").unwrap().1.lines() {
+            let line = example.trim().strip_prefix("memprof ").unwrap();
+            let line = line.split(['|', '&']).next().unwrap();
+            // It gets past its arguments, as far as looking for the profile.
+            let output = test_support::run(&mut command(folder.path(), line));
+            assert!(
+                output.stderr.ends_with(b"no such file or folder\n"),
+                "{line}: {output:?}"
+            );
+        }
+    }
+}
+
+/// `script` gives the command a terminal, and a pipe that stays empty makes its work long.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_terminal_is_shown_progress_and_no_binary() {
+    use std::io::{BufRead, BufReader, Read};
+
+    let Some(script) = test_support::require("script") else {
+        return;
+    };
+    let folder = folder_with_sites(1);
+    let on_terminal = |line: &str| {
+        let mut command = Command::new(&script);
+        command
+            .current_dir(&folder)
+            .env("COMMAND", env!("CARGO_BIN_EXE_memprof"));
+        test_support::spawn(command.args(["--quiet", "--command", line, "/dev/null"]))
+    };
+    let refusal = test_support::wait(on_terminal("$COMMAND export . --format pprof"));
+    assert!(String::from_utf8_lossy(&refusal.stdout).contains("not text; give -o FILE"));
+
+    let mut child = on_terminal("mkfifo slow && timeout --foreground 200 $COMMAND report slow");
+    let mut terminal = BufReader::new(child.stdout.take().unwrap());
+    let mut shown = Vec::new();
+    terminal.read_until(b',', &mut shown).unwrap();
+    assert_eq!(
+        String::from_utf8_lossy(&shown),
+        "\rmemprof: reading the profile,"
+    );
+    let profile = fs::read(folder.path().join("profile.memprof")).unwrap();
+    fs::write(folder.path().join("slow"), profile).unwrap();
+    let mut rest = String::new();
+    terminal.read_to_string(&mut rest).unwrap();
+    assert!(
+        rest.contains("   \rapp (pid 7)"),
+        "the line is wiped first: {rest:?}"
+    );
+    assert!(test_support::wait(child).status.success());
 }

@@ -3,7 +3,11 @@
 #![cfg(feature = "render")]
 
 #[cfg(feature = "cli")]
+mod check;
+#[cfg(feature = "cli")]
 mod command;
+mod diff;
+mod exports;
 mod file;
 mod made_up;
 #[cfg(target_os = "linux")]

@@ -1,10 +1,12 @@
 //! The arguments that several subcommands share.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use memprof::{Profile, View};
+
+use crate::progress;
 
 #[derive(Args)]
 pub struct Input {
@@ -14,17 +16,24 @@ pub struct Input {
 
 impl Input {
     pub fn open(&self) -> io::Result<Profile> {
-        Ok(Profile::open(&self.path)?)
+        open(&self.path)
     }
+}
+
+pub fn open(path: &Path) -> io::Result<Profile> {
+    progress::step("reading the profile");
+    let profile = Profile::open(path)?;
+    progress::step("naming and adding up stacks");
+    Ok(profile)
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "View")]
 pub struct ViewOptions {
-    /// The figure to show [default: peak; for a histogram, allocations]
+    /// The figure to show [default: peak; for a histogram, allocations; for a table, all]
     #[arg(long, value_enum)]
     metric: Option<Metric>,
-    /// One kind of memory, such as host or gpu:0 [default: all; for a histogram, host]
+    /// One kind of memory, such as host or gpu:0 [default: all; for a histogram, pprof and DHAT, host]
     #[arg(long, value_name = "NAME")]
     domain: Option<String>,
     /// What the frames are
@@ -42,11 +51,22 @@ pub struct ViewOptions {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Metric {
+pub enum Metric {
     Peak,
     Live,
     Allocated,
     Allocations,
+}
+
+impl From<Metric> for memprof::Metric {
+    fn from(metric: Metric) -> Self {
+        match metric {
+            Metric::Peak => Self::Peak,
+            Metric::Live => Self::Live,
+            Metric::Allocated => Self::Allocated,
+            Metric::Allocations => Self::Allocations,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -64,12 +84,7 @@ impl ViewOptions {
             By::Thread => memprof::By::Thread,
         });
         if let Some(metric) = self.metric {
-            view = view.metric(match metric {
-                Metric::Peak => memprof::Metric::Peak,
-                Metric::Live => memprof::Metric::Live,
-                Metric::Allocated => memprof::Metric::Allocated,
-                Metric::Allocations => memprof::Metric::Allocations,
-            });
+            view = view.metric(metric.into());
         }
         view = self.domain.iter().fold(view, View::domain);
         view = self.only.iter().fold(view, View::only);

@@ -1,10 +1,12 @@
 //! Where a result goes: to stdout, or to the file that `-o` names.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+
+use crate::progress;
 
 #[derive(Args)]
 pub struct Output {
@@ -13,7 +15,30 @@ pub struct Output {
     pub output: Option<PathBuf>,
 }
 
+/// A reader that has seen enough, as with `| head`, is no failure.
+pub fn unless_pipe_closed(outcome: io::Result<()>) -> io::Result<()> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
 impl Output {
+    pub fn has_extension(&self, wanted: &str) -> bool {
+        let extension = self.output.as_deref().and_then(Path::extension);
+        extension.is_some_and(|it| it.eq_ignore_ascii_case(wanted))
+    }
+
+    /// Fails if `what`, which is not text, would go to a terminal.
+    pub fn refuse_terminal(&self, what: &str) -> io::Result<()> {
+        if self.output.is_none() && io::stdout().is_terminal() {
+            return Err(io::Error::other(format!(
+                "{what} is not text; give -o FILE"
+            )));
+        }
+        Ok(())
+    }
+
     pub fn write(&self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
         self.stream(|out| out.write_all(bytes.as_ref()))
     }
@@ -22,10 +47,24 @@ impl Output {
     pub fn stream(&self, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
         let mut out: Box<dyn Write> = match &self.output {
             Some(path) => Box::new(LateFile { path, file: None }),
-            None => Box::new(io::stdout().lock()),
+            None => Box::new(Stdout(io::stdout().lock())),
         };
         produce(&mut out)?;
         out.flush()
+    }
+}
+
+/// Takes over from the progress line, as both may end up on one terminal.
+struct Stdout(io::StdoutLock<'static>);
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        progress::finish();
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 

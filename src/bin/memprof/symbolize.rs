@@ -1,6 +1,6 @@
 //! `memprof symbolize`.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::path::PathBuf;
 
 use crate::arguments::Input;
@@ -25,13 +25,11 @@ pub struct Symbolize {
 
 impl Symbolize {
     pub fn run(self) -> io::Result<()> {
+        self.output.refuse_terminal("a profile")?;
         let mut profile = self.input.open()?;
         profile.symbolize(&self.binary)?;
         match &self.output.output {
             Some(path) => Ok(profile.save(path)?),
-            None if io::stdout().is_terminal() => Err(io::Error::other(
-                "a profile is not text; give -o FILE, which may be the profile itself",
-            )),
             None => self.output.stream(|out| Ok(profile.write(out)?)),
         }
     }

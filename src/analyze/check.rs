@@ -1,0 +1,239 @@
+//! Holds a profile's figures against limits, or against those of a baseline.
+
+use memprof_runtime::raw::DomainId;
+
+use super::figures::{Basis, Figures, Metric};
+use super::scopes::{self, ScopeRow};
+use super::view::{View, unavailable};
+use crate::profile::{Error, Profile};
+
+/// What is compared with a baseline unless figures are named.
+const USUAL: [Metric; 3] = [Metric::Peak, Metric::Allocated, Metric::Allocations];
+const MAX_SUGGESTIONS: usize = 8;
+
+/// Limits for [`Profile::check`]. They apply to the host's totals unless a domain or scopes are named.
+///
+/// ```no_run
+/// use memprof::{Check, Metric, Profile};
+///
+/// let (baseline, profile) = (Profile::open("main.memprof")?, Profile::open("memprof-out")?);
+/// let check = Check::new().max(Metric::Peak, 64 << 20).baseline(&baseline, 5.0);
+/// let verdict = profile.check(&check)?;
+/// assert!(verdict.passed(), "{verdict}");
+/// # Ok::<(), memprof::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Check<'a> {
+    domain: Option<String>,
+    scopes: Vec<String>,
+    maxima: Vec<(Metric, u64)>,
+    baseline: Option<(&'a Profile, f64)>,
+    compared: Vec<Metric>,
+}
+
+impl<'a> Check<'a> {
+    /// No limits yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Allows at most this much of a figure. A scope's peak is its largest call peak.
+    pub fn max(mut self, metric: Metric, limit: u64) -> Self {
+        self.maxima.push((metric, limit));
+        self
+    }
+
+    /// Allows the peak, the allocated bytes and the allocations to be at most `tolerance_percent`
+    /// over those of `baseline`.
+    pub fn baseline(mut self, baseline: &'a Profile, tolerance_percent: f64) -> Self {
+        self.baseline = Some((baseline, tolerance_percent));
+        self
+    }
+
+    /// Compares this figure with the baseline, instead of those three. It can be given several times.
+    pub fn metric(mut self, metric: Metric) -> Self {
+        self.compared.push(metric);
+        self
+    }
+
+    /// Applies the limits to this domain, such as `gpu:0`.
+    pub fn domain(mut self, name: impl Into<String>) -> Self {
+        self.domain = Some(name.into());
+        self
+    }
+
+    /// Applies the limits to this scope, with its children. Given several times, to each of them.
+    pub fn scope(mut self, name: impl Into<String>) -> Self {
+        self.scopes.push(name.into());
+        self
+    }
+}
+
+/// One figure held against one limit.
+#[derive(Clone, Debug)]
+pub(crate) struct Outcome {
+    pub domain: String,
+    pub scope: Option<String>,
+    pub metric: Metric,
+    pub measured: Measured,
+    pub limit: u64,
+    /// The baseline's figure and the tolerance in percent, if the limit came from them.
+    pub baseline: Option<(u64, f64)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Measured {
+    pub value: u64,
+    /// A bound on the standard error, if it is an estimate.
+    pub standard_error: Option<u64>,
+    /// By how much a peak on several threads can be off.
+    pub bound: u64,
+}
+
+impl Outcome {
+    pub(crate) fn holds(&self) -> bool {
+        self.measured.value <= self.limit
+    }
+}
+
+/// Fails, rather than passes, whenever there is nothing to hold against a limit.
+pub(crate) fn outcomes(profile: &Profile, check: &Check<'_>) -> Result<Vec<Outcome>, Error> {
+    match check.baseline {
+        None if check.maxima.is_empty() => return Err(unavailable("no limit was given")),
+        None if !check.compared.is_empty() => {
+            return Err(unavailable("figures to compare need a baseline"));
+        }
+        Some((_, percent)) if !(0.0..f64::INFINITY).contains(&percent) => {
+            return Err(unavailable(format!("{percent}% is no tolerance")));
+        }
+        _ => {}
+    }
+    let of_baseline = |error: Error| unavailable(format!("in the baseline, {error}"));
+    let subject = Subject::new(profile, check)?;
+    let baseline = check.baseline.map(|(baseline, percent)| {
+        let subject = Subject::new(baseline, check).map_err(of_baseline)?;
+        Ok::<_, Error>((subject, percent))
+    });
+    let baseline = baseline.transpose()?;
+    let compared = match &check.compared[..] {
+        [] => &USUAL,
+        named => named,
+    };
+    let whole = check.scopes.is_empty().then_some(None);
+    let mut outcomes = Vec::new();
+    for scope in check.scopes.iter().map(|it| Some(&**it)).chain(whole) {
+        let mut limits: Vec<_> = (check.maxima.iter())
+            .map(|&(metric, limit)| (metric, limit, None))
+            .collect();
+        if let Some((baseline, percent)) = &baseline {
+            for &metric in compared {
+                let before = baseline.measure(scope, metric).map_err(of_baseline)?.value;
+                let limit = before.saturating_add((before as f64 * percent / 100.0) as u64);
+                limits.push((metric, limit, Some((before, *percent))));
+            }
+        }
+        for (metric, limit, baseline) in limits {
+            outcomes.push(Outcome {
+                domain: subject.domain_name().into(),
+                scope: scope.map(Into::into),
+                metric,
+                measured: subject.measure(scope, metric)?,
+                limit,
+                baseline,
+            });
+        }
+    }
+    Ok(outcomes)
+}
+
+/// One domain of one profile. Nothing here needs function names.
+struct Subject<'a> {
+    profile: &'a Profile,
+    domain: DomainId,
+    scopes: Vec<ScopeRow<'a>>,
+}
+
+impl<'a> Subject<'a> {
+    fn new(profile: &'a Profile, check: &Check<'_>) -> Result<Self, Error> {
+        let view = check.domain.iter().fold(View::new(), View::domain);
+        Ok(Self {
+            profile,
+            domain: view.domains(&profile.recording)?[0],
+            scopes: scopes::table(&profile.recording),
+        })
+    }
+
+    fn domain_name(&self) -> &'a str {
+        &self.profile.recording.domains[self.domain.index()].name
+    }
+
+    fn measure(&self, scope: Option<&str>, metric: Metric) -> Result<Measured, Error> {
+        let totals = &self.profile.recording.domains[self.domain.index()];
+        let basis = Basis::of(&self.profile.recording, self.domain, metric);
+        let exactly = |value| Measured {
+            value,
+            standard_error: None,
+            bound: 0,
+        };
+        let row = scope.map(|name| self.scope(name)).transpose()?;
+        match (row, metric, basis) {
+            (_, _, Basis::Absent(why)) if totals.frees_unseen.is_some() => Err(unavailable(why)),
+            (None, Metric::Peak, _) => Ok(Measured {
+                bound: totals.peak_error_bytes,
+                ..exactly(totals.peak_bytes)
+            }),
+            (None, Metric::Live, _) => Ok(exactly(totals.live_bytes)),
+            (None, Metric::Allocated, _) => Ok(exactly(totals.allocated_bytes)),
+            (None, Metric::Allocations, _) => Ok(exactly(totals.allocations)),
+            (Some(row), Metric::Peak, _) if self.domain == DomainId::HOST => {
+                Ok(exactly(row.call_peak_bytes))
+            }
+            (Some(_), Metric::Peak, _) => Err(unavailable(format!(
+                "a scope has no call peak in {}, only on the host; check its other figures",
+                totals.name
+            ))),
+            (Some(row), Metric::Live, Basis::Absent(why)) => Err(unavailable(format!(
+                "scope `{}` has no live bytes: {why}",
+                row.name
+            ))),
+            (Some(row), ..) => {
+                let figures = self.figures(row);
+                Ok(Measured {
+                    standard_error: figures.and_then(|it| it.error(metric)),
+                    ..exactly(figures.and_then(|it| it.get(metric)).unwrap_or(0))
+                })
+            }
+        }
+    }
+
+    /// Absent if the scope ran and used none of this domain.
+    fn figures<'r>(&self, row: &'r ScopeRow<'_>) -> Option<&'r Figures> {
+        if self.domain == DomainId::HOST {
+            return Some(&row.host.with_children);
+        }
+        let found = row.domains.iter().find(|it| it.name == self.domain_name());
+        found.map(|it| &it.figures.with_children)
+    }
+
+    fn scope(&self, name: &str) -> Result<&ScopeRow<'a>, Error> {
+        if let Some(row) = self.scopes.iter().find(|row| row.name == name) {
+            return Ok(row);
+        }
+        let last = name.rsplit("::").next().unwrap_or(name);
+        let mut known: Vec<_> = self.scopes.iter().map(|row| row.name).collect();
+        known.sort_by_key(|known| !known.contains(last));
+        let known = match known.len() {
+            0 => "none".into(),
+            ..=MAX_SUGGESTIONS => known.join(", "),
+            all => format!(
+                "{} and {} more",
+                known[..MAX_SUGGESTIONS].join(", "),
+                all - MAX_SUGGESTIONS
+            ),
+        };
+        Err(unavailable(format!(
+            "there is no scope `{name}`; the profile has {known}"
+        )))
+    }
+}

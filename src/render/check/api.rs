@@ -1,0 +1,54 @@
+//! Checks, as a method of [`Profile`].
+
+use std::fmt;
+
+use memprof_runtime::internal;
+
+pub use crate::analyze::check::Check;
+use crate::analyze::check::{self, Outcome};
+use crate::analyze::view::View;
+use crate::profile::{Error, Profile};
+use crate::render::caption;
+
+/// Whether a profile kept to its limits. Displayed, it is a table of every limit and figure.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Verdict {
+    outcomes: Vec<Outcome>,
+    notes: Vec<String>,
+}
+
+impl Profile {
+    /// Holds the profile against limits.
+    ///
+    /// A broken limit is a [`Verdict`] that did not pass. It is an error if there is no limit, or
+    /// if a domain, scope or figure is missing from the profile or the baseline.
+    pub fn check(&self, check: &Check<'_>) -> Result<Verdict, Error> {
+        internal(|| {
+            Ok(Verdict {
+                outcomes: check::outcomes(self, check)?,
+                notes: caption::notes(&self.recording, &View::new(), []),
+            })
+        })
+    }
+}
+
+impl Verdict {
+    /// Whether every figure is at or under its limit.
+    pub fn passed(&self) -> bool {
+        self.outcomes.iter().all(Outcome::holds)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&internal(|| super::text(&self.outcomes, &self.notes)))
+    }
+}
+
+/// For the `memprof` command, which reads sizes as the settings do. Not part of the API.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub fn __parse_size(text: &str) -> Option<u64> {
+    crate::quantity::bytes(text)
+}

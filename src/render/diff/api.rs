@@ -1,0 +1,110 @@
+//! Comparing two profiles, as a method of [`Profile`].
+
+use std::{fmt, io};
+
+use memprof_runtime::internal;
+use serde::Serialize;
+
+use crate::analyze::diff::Pair;
+use crate::analyze::diff::rows::{self, DomainChanges};
+use crate::analyze::view::{By, View, unavailable};
+use crate::profile::{Error, Profile};
+
+/// What changed from one profile to another. Displayed, it is a table of the largest changes.
+///
+/// ```no_run
+/// use memprof::{Profile, View};
+///
+/// let (old, new) = (Profile::open("before.memprof")?, Profile::open("after.memprof")?);
+/// print!("{}", old.diff(&new, &View::new())?);
+/// # Ok::<(), memprof::Error>(())
+/// ```
+pub struct Diff<'a> {
+    pair: Pair<'a>,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema_version: u32,
+    by: &'static str,
+    old: Run<'a>,
+    new: Run<'a>,
+    domains: Vec<DomainChanges<'a>>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    program: &'a str,
+    pid: u32,
+    mode: &'static str,
+    started_unix_ms: u64,
+    taken_ns: u64,
+}
+
+impl Profile {
+    /// Compares this profile with a later one. Sites are matched by name, so the two may come from
+    /// different builds.
+    ///
+    /// It fails, saying why, if `view` asks for a domain or a figure that cannot be compared.
+    pub fn diff<'a>(&'a self, new: &'a Self, view: &View) -> Result<Diff<'a>, Error> {
+        internal(|| {
+            let pair = Pair::new(self, new, view)?;
+            let absent = |domain: &&str| pair.absent(domain, view.metric?);
+            match pair.domains.iter().map(absent).collect::<Option<Vec<_>>>() {
+                Some(reasons) => Err(unavailable(reasons.join("; "))),
+                None => Ok(Diff { pair }),
+            }
+        })
+    }
+}
+
+impl Diff<'_> {
+    /// Every change, as JSON.
+    pub fn json(&self) -> Result<String, Error> {
+        internal(|| {
+            let [old, new] = self.pair.sides.each_ref().map(|side| Run {
+                program: &side.profile.process.program,
+                pid: side.profile.process.pid,
+                mode: side.recording().mode.name(),
+                started_unix_ms: side.profile.process.started_unix_ms,
+                taken_ns: side.recording().taken_ns,
+            });
+            let document = Document {
+                schema_version: 1,
+                by: match self.pair.view.by {
+                    By::Stack => "stack",
+                    By::Scope => "scope",
+                    By::Thread => "thread",
+                },
+                old,
+                new,
+                domains: rows::table(&self.pair),
+                notes: super::text::all_notes(&self.pair),
+            };
+            Ok(serde_json::to_string_pretty(&document).map_err(io::Error::from)? + "\n")
+        })
+    }
+
+    /// A differential flamegraph, as an SVG document: red grew, and blue shrank.
+    pub fn flamegraph(&self) -> Result<String, Error> {
+        internal(|| super::picture::svg(&self.pair))
+    }
+}
+
+impl fmt::Display for Diff<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&internal(|| super::text::tables(&self.pair)))
+    }
+}
+
+impl fmt::Debug for Diff<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Diff")
+            .field("old", self.pair.sides[0].profile)
+            .field("new", self.pair.sides[1].profile)
+            .field("view", &self.pair.view)
+            .finish()
+    }
+}

@@ -1,0 +1,61 @@
+//! The difference between two profiles, as text, JSON and a flamegraph.
+
+pub(crate) mod api;
+mod picture;
+mod text;
+
+use super::cells;
+use crate::analyze::diff::Pair;
+use crate::analyze::diff::change::Change;
+use crate::analyze::figures::Metric;
+use crate::analyze::notes;
+use crate::analyze::view::{By, View};
+use crate::render::caption;
+
+/// `+1.50 MiB`, `-12`, or as a difference of inexact figures `~+1.50 MiB`.
+fn signed(metric: Metric, change: &Change) -> String {
+    let mark = if change.noise.is_some() { "~" } else { "" };
+    let sign = ["-", "", "+"][(change.change.signum() + 1) as usize];
+    format!("{mark}{sign}{}", cells::amount(metric, change.size()))
+}
+
+/// `+12.5%`, `new`, `gone` or `noise`. Empty if nothing changed.
+fn relative(change: &Change) -> String {
+    let percent = 100.0 * change.change as f64 / change.old as f64;
+    match (change.old, change.new) {
+        _ if change.change == 0 => String::new(),
+        _ if change.within_noise => "noise".into(),
+        (0, _) => "new".into(),
+        (_, 0) => "gone".into(),
+        _ if percent >= 900.0 => format!("×{:.0}", change.new as f64 / change.old as f64),
+        _ if percent.abs() < 0.05 => "<0.1%".into(),
+        _ => format!("{percent:+.1}%"),
+    }
+}
+
+/// What qualifies a comparison.
+fn notes(pair: &Pair<'_>) -> Vec<String> {
+    let [old, new] = pair.sides.each_ref().map(|side| side.profile);
+    // Without a recording, these are the notes on the filters alone.
+    let mut all = caption::notes(&Default::default(), &pair.view, []);
+    if old.process.program != new.process.program {
+        all.push("the profiles are of programs with different names".into());
+    }
+    let [of_old, of_new] = [old, new].map(|profile| {
+        let mut found = caption::notes(&profile.recording, &View::new(), []);
+        if pair.view.by == By::Stack {
+            found.extend(notes::about_names(profile));
+        }
+        found
+    });
+    for note in &of_old {
+        let side = if of_new.contains(note) { "" } else { "old: " };
+        all.push(format!("{side}{note}"));
+    }
+    let only_new = of_new.iter().filter(|note| !of_old.contains(note));
+    all.extend(only_new.map(|note| format!("new: {note}")));
+    all
+}
+
+const NOISE_NOTE: &str = "~ marks a change that is not exact; \"noise\" is one within two standard \
+                          errors of sampling, or within the bound on a peak on several threads";

@@ -1,0 +1,152 @@
+//! The largest changes, as tables for a terminal.
+
+use std::cmp::Reverse;
+
+use super::{NOISE_NOTE, relative, signed};
+use crate::analyze::diff::Pair;
+use crate::analyze::diff::change::{Change, METRICS};
+use crate::analyze::diff::rows::{self, DomainChanges, Row};
+use crate::analyze::figures::Metric;
+use crate::analyze::view::By;
+use crate::profile::{printable, shortened};
+use crate::render::table::Align::{Left, Right};
+use crate::render::table::Table;
+use crate::render::{cells, units};
+
+/// For each figure. One that was asked for by name gets four times as many.
+const MAX_ROWS: usize = 10;
+const MAX_LINES: usize = 4;
+const NAME_WIDTH: usize = 160;
+
+pub(super) fn tables(pair: &Pair<'_>) -> String {
+    let mut out = String::new();
+    for (word, side) in ["old", "new"].into_iter().zip(&pair.sides) {
+        let (process, recording) = (&side.profile.process, side.recording());
+        out += &format!(
+            "{word}: {} (pid {}), mode {}, {} after {}\n",
+            printable(&process.program),
+            process.pid,
+            recording.mode.name(),
+            printable(&cells::moment(&process.reason)),
+            units::duration(recording.taken_ns)
+        );
+    }
+    for domain in rows::table(pair) {
+        let mut table = table("");
+        for metric in METRICS {
+            match domain.totals.get(metric) {
+                Some(change) => add(&mut table, metric, &change, word(metric)),
+                None => table.row([
+                    cells::ABSENT,
+                    "",
+                    cells::ABSENT,
+                    cells::ABSENT,
+                    word(metric),
+                ]),
+            }
+        }
+        out += &format!("\n{}: totals\n", printable(domain.name));
+        table.write(&mut out);
+        for metric in metrics(pair) {
+            largest(pair, &domain, metric, &mut out);
+        }
+    }
+    let mut notes = all_notes(pair);
+    notes.extend(out.contains(" ~").then(|| NOISE_NOTE.into()));
+    for (at, note) in notes.iter().enumerate() {
+        out.extend([if at == 0 { "\n" } else { "" }, &printable(note), "\n"]);
+    }
+    out
+}
+
+/// With the reasons why figures are absent.
+pub(super) fn all_notes(pair: &Pair<'_>) -> Vec<String> {
+    let mut notes = Vec::new();
+    for domain in &pair.domains {
+        notes.extend(metrics(pair).filter_map(|metric| pair.absent(domain, metric)));
+    }
+    notes.dedup();
+    notes.extend(super::notes(pair));
+    notes
+}
+
+fn metrics(pair: &Pair<'_>) -> impl Iterator<Item = Metric> {
+    let wanted = pair.view.metric;
+    (METRICS.into_iter()).filter(move |&metric| wanted.is_none_or(|it| it == metric))
+}
+
+fn word(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Peak => "bytes at the peak",
+        Metric::Live => "live bytes",
+        Metric::Allocated => "allocated bytes",
+        Metric::Allocations => "allocations",
+    }
+}
+
+fn table(last: &str) -> Table {
+    Table::new(&[
+        ("change", Right),
+        ("", Right),
+        ("old", Right),
+        ("new", Right),
+        (last, Left),
+    ])
+}
+
+fn add(table: &mut Table, metric: Metric, change: &Change, name: &str) {
+    table.row([
+        &signed(metric, change),
+        &relative(change),
+        &cells::amount(metric, change.old),
+        &cells::amount(metric, change.new),
+        name,
+    ]);
+}
+
+/// The largest changes of one figure. Noise comes after all others, however large it is.
+fn largest(pair: &Pair<'_>, domain: &DomainChanges<'_>, metric: Metric, out: &mut String) {
+    let changed = domain.rows.iter().filter_map(|row| {
+        let change = row.changes.get(metric)?;
+        (change.change != 0).then_some((change, row))
+    });
+    let mut changed: Vec<_> = changed.collect();
+    if changed.is_empty() {
+        return;
+    }
+    changed.sort_by_key(|(change, _)| (change.within_noise, Reverse(change.size())));
+    let kind = match pair.view.by {
+        By::Stack => "site",
+        By::Scope => "scope",
+        By::Thread => "thread",
+    };
+    let shown = MAX_ROWS * if pair.view.metric.is_some() { 4 } else { 1 };
+    let mut table = table(kind);
+    for (change, row) in changed.iter().take(shown) {
+        add(&mut table, metric, change, &name(row));
+    }
+    *out += &format!("\n{}: {}\n", printable(domain.name), word(metric));
+    table.write(out);
+    if let Some(more) = changed.get(shown..).filter(|more| !more.is_empty()) {
+        let more = units::count(more.len() as u64);
+        *out += &format!("  and {more} more, which --json lists\n");
+    }
+}
+
+/// `app::load (src/main.rs:12,14)`, at the lines of the new profile if it is in that.
+fn name(row: &Row) -> String {
+    let name = shortened(&row.name, NAME_WIDTH);
+    let Some(file) = &row.file else {
+        return name.into_owned();
+    };
+    let (lines, whose) = match (&row.old_lines[..], &row.new_lines[..]) {
+        (old @ [_, ..], []) => (old, "was "),
+        (_, new) => (new, ""),
+    };
+    let mut place = format!("{whose}{file}");
+    for (at, line) in lines.iter().take(MAX_LINES).enumerate() {
+        place += &format!("{}{line}", if at == 0 { ':' } else { ',' });
+    }
+    let more = if lines.len() > MAX_LINES { ",…" } else { "" };
+    format!("{name} ({place}{more})")
+}

@@ -1,0 +1,179 @@
+//! Memory over time as JSON trace events: counter tracks, and marks for checkpoints and totals.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+
+use memprof_runtime::raw::{DomainId, Gauge, Snapshot};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::analyze::domains;
+use crate::analyze::figures::{Basis, Metric};
+use crate::analyze::selection::Selection;
+use crate::analyze::view::{View, unavailable};
+use crate::profile::names::SymbolId;
+use crate::profile::{Error, Profile, printable};
+use crate::render::caption;
+
+/// For each domain.
+const MAX_SITE_TRACKS: usize = 20;
+
+#[derive(Serialize)]
+struct Trace {
+    #[serde(rename = "traceEvents")]
+    events: Vec<Event>,
+    #[serde(skip)]
+    pid: u32,
+}
+
+#[derive(Serialize)]
+struct Event {
+    name: String,
+    #[serde(flatten)]
+    phase: Phase,
+    #[serde(rename = "ts")]
+    microseconds: f64,
+    pid: u32,
+    tid: u32,
+    args: Value,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "ph")]
+enum Phase {
+    #[serde(rename = "M")]
+    Metadata,
+    #[serde(rename = "C")]
+    Counter,
+    #[serde(rename = "i")]
+    Instant {
+        #[serde(rename = "s")]
+        reach: &'static str,
+    },
+}
+
+/// An instant that concerns the whole process.
+const MARK: Phase = Phase::Instant { reach: "p" };
+
+pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(), Error> {
+    let recording = &profile.recording;
+    let wanted = view.domains(recording)?;
+    if view.metric.is_some_and(|metric| !metric.is_held()) {
+        return Err(unavailable(
+            "a Perfetto trace has live bytes over time; allocations are not recorded over time",
+        ));
+    }
+    let mut trace = Trace {
+        events: Vec::new(),
+        pid: profile.process.pid,
+    };
+    let program = json!({ "name": printable(&profile.process.program) });
+    trace.add(Phase::Metadata, "process_name", 0, program);
+    for point in &recording.history {
+        if let Some(name) = &point.checkpoint {
+            trace.add(MARK, name, point.time_ns, json!({}));
+        }
+    }
+    let selection = Selection::new(profile, view);
+    for row in domains::table(recording) {
+        if !wanted.contains(&row.id) {
+            continue;
+        }
+        let basis = Basis::of(recording, row.id, Metric::Live);
+        trace.gauges(recording, row.id);
+        if basis.is_present() {
+            trace.sites(recording, &selection, row.id, &basis);
+        }
+        if let Some(time_ns) = row.peak_ns {
+            let peak = json!({ "bytes": row.peak_bytes });
+            trace.add(MARK, &format!("{} peak", row.name), time_ns, peak);
+        }
+        let mut totals = serde_json::to_value(&row).map_err(io::Error::from)?;
+        totals["notes"] = caption::notes(recording, view, [&basis]).into();
+        let name = format!("{} totals", row.name);
+        trace.add(MARK, &name, recording.taken_ns, totals);
+    }
+    let events = &mut trace.events;
+    events.sort_by(|a, b| a.microseconds.total_cmp(&b.microseconds));
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    serde_json::to_writer(&mut out, &trace).map_err(io::Error::from)?;
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
+
+impl Trace {
+    fn add(&mut self, phase: Phase, name: &str, time_ns: u64, args: Value) {
+        self.events.push(Event {
+            name: printable(name).into_owned(),
+            phase,
+            microseconds: time_ns as f64 / 1000.0,
+            pid: self.pid,
+            tid: self.pid,
+            args,
+        });
+    }
+
+    /// Perfetto names the track `<name> bytes`.
+    fn count(&mut self, name: &str, time_ns: u64, bytes: u64) {
+        self.add(Phase::Counter, name, time_ns, json!({ "bytes": bytes }));
+    }
+
+    fn gauges(&mut self, recording: &Snapshot, domain: DomainId) {
+        let (timeline, totals) = (&recording.timeline, &recording.domains[domain.index()]);
+        for series in timeline.series.iter().filter(|it| it.domain == domain) {
+            let word = match series.gauge {
+                Gauge::Live | Gauge::High if totals.frees_unseen.is_some() => continue,
+                Gauge::Live => "live",
+                Gauge::High => "highest live",
+                Gauge::Resident => "resident",
+                Gauge::Allocated => "allocator used",
+                Gauge::Reserved => "allocator reserved",
+                Gauge::DriverUsage => "driver usage",
+                Gauge::DriverBudget => "driver budget",
+                Gauge::Staging => "staging",
+                Gauge::Retained => "retained",
+            };
+            let name = format!("{} {word}", totals.name);
+            for (&time_ns, bytes) in timeline.times_ns.iter().zip(&series.values) {
+                if let Some(bytes) = *bytes {
+                    self.count(&name, time_ns, bytes);
+                }
+            }
+        }
+    }
+
+    /// A track for each of the sites, scopes or threads that ever held most.
+    fn sites(
+        &mut self,
+        recording: &Snapshot,
+        selection: &Selection<'_>,
+        domain: DomainId,
+        basis: &Basis,
+    ) {
+        let history = &recording.history;
+        let mut tracks: BTreeMap<SymbolId, BTreeMap<usize, u64>> = BTreeMap::new();
+        for (at, point) in history.iter().enumerate() {
+            for &(site, bytes) in &point.live_bytes {
+                let place = &recording.sites[site.index()].place;
+                if let Some(node) = selection.node(place).filter(|_| place.domain == domain) {
+                    let track = tracks.entry(selection.nodes[node.index()].location);
+                    let sum = track.or_default().entry(at).or_default();
+                    *sum = sum.saturating_add(bytes);
+                }
+            }
+        }
+        let mut tracks: Vec<_> = tracks.into_iter().collect();
+        tracks.sort_by_cached_key(|(_, values)| Reverse(values.values().max().copied()));
+        let domain = &recording.domains[domain.index()].name;
+        let mark = if *basis == Basis::Exact { "" } else { "~" };
+        for (symbol, values) in tracks.into_iter().take(MAX_SITE_TRACKS) {
+            let name = format!("{domain}: {mark}{}", selection.symbols[symbol.index()]);
+            for (at, point) in history.iter().enumerate() {
+                // A counter keeps its last value, so one that is too small to be listed must fall.
+                let bytes = values.get(&at).copied().unwrap_or(0);
+                self.count(&name, point.time_ns, bytes);
+            }
+        }
+    }
+}
