@@ -6,6 +6,7 @@ use crate::limits::Limit;
 use crate::raw::DomainId;
 use crate::scope::Event;
 use crate::state;
+use crate::store::Lock;
 use crate::thread::{Local, Owner, Thread};
 use crate::unwind::Registers;
 use std::alloc::Layout;
@@ -26,8 +27,13 @@ pub(crate) fn own_heap_bytes() -> u64 {
 
 /// While paused, new host blocks are counted nowhere. Frees of older ones still count.
 pub fn set_paused(paused: bool) {
-    if state::is_recording() && PAUSED.swap(paused, Relaxed) != paused {
-        state::want_every_event(paused);
+    /// Keeps each change of the flag together with its wish for every event.
+    static CHANGING: Lock<()> = Lock::new(());
+    if state::is_recording() {
+        let _changing = CHANGING.lock();
+        if PAUSED.swap(paused, Relaxed) != paused {
+            state::want_every_event(paused);
+        }
     }
 }
 

@@ -427,6 +427,6 @@ impl Shard {
         } else {
             0
         };
-        totals.set_bar(peak - others + slack);
+        totals.set_bar(peak - others + slack, peak);
     }
 }

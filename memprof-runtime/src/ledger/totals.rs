@@ -9,7 +9,7 @@
 //! thread the view is the truth and there is no slack.
 
 use crate::limits::PEAK_ERROR_PER_THREAD;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
 /// How far a thread's pending bytes may drift before they are published.
@@ -77,13 +77,18 @@ impl Totals {
         self.published() + pending > self.bar.load(Relaxed)
     }
 
-    pub(super) fn set_bar(&self, bar: i64) {
-        self.bar.store(bar, Relaxed);
+    /// Sets a bar that was worked out from `peak`, unless that peak has been reset since.
+    pub(super) fn set_bar(&self, bar: i64, peak: i64) {
+        // Either this sees the reset peak, or the reset's dropped bar is the later store.
+        self.bar.store(bar, SeqCst);
+        if self.peak.load(SeqCst) < peak {
+            self.drop_bar();
+        }
     }
 
     /// Makes the next free look at every thread's bytes.
     pub(super) fn drop_bar(&self) {
-        self.set_bar(i64::MIN);
+        self.bar.store(i64::MIN, SeqCst);
     }
 
     /// Makes `live` the peak if it is higher. Returns the peak.
@@ -100,7 +105,7 @@ impl Totals {
     }
 
     pub(super) fn reset_peak(&self, live: i64) {
-        self.peak.store(live.max(0), Relaxed);
+        self.peak.store(live.max(0), SeqCst);
         self.epoch.fetch_add(Epoch::NEW_PEAK, AcqRel);
         self.drop_bar();
     }

@@ -2,14 +2,86 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::{ControlFlow, Range};
+use std::sync::OnceLock;
 
-#[cfg(target_pointer_width = "64")]
-type Header = libc::Elf64_Phdr;
 #[cfg(target_pointer_width = "32")]
-type Header = libc::Elf32_Phdr;
+use libc::{Elf32_Ehdr as FileHeader, Elf32_Phdr as Header};
+#[cfg(target_pointer_width = "64")]
+use libc::{Elf64_Ehdr as FileHeader, Elf64_Phdr as Header};
 
-/// One module, while the loader's lock keeps it in memory.
+/// One module, while something keeps it in memory.
 pub(crate) struct Loaded<'a>(&'a libc::dl_phdr_info);
+
+/// The public start of glibc's `struct link_map`.
+#[repr(C)]
+struct LinkMap {
+    bias: usize,
+    name: *const std::ffi::c_char,
+}
+
+/// glibc's `struct dl_find_object`, with room to spare for the fields that are not read.
+#[repr(C)]
+struct Found {
+    flags: u64,
+    start: *const u8,
+    end: *const u8,
+    map: *const LinkMap,
+    rest: [u64; 16],
+}
+
+type FindObject = unsafe extern "C" fn(usize, *mut Found) -> c_int;
+
+/// `_dl_find_object`, which takes no lock. glibc has it from 2.35.
+static FIND_OBJECT: OnceLock<Option<FindObject>> = OnceLock::new();
+
+/// Prepares [`module_at`]. It takes the loader's lock, so it is called once, at the start.
+pub(crate) fn look_up_lock_free_search() {
+    // SAFETY: the name is a C string, and the symbol is null or has this signature.
+    _ = FIND_OBJECT.set(unsafe {
+        let symbol = libc::dlsym(libc::RTLD_DEFAULT, c"_dl_find_object".as_ptr());
+        if symbol.is_null() {
+            // The program's next `dlerror` must not find this failure.
+            libc::dlerror();
+        }
+        std::mem::transmute::<*mut c_void, Option<FindObject>>(symbol)
+    });
+}
+
+/// Visits the module that holds `address`, if any does, without a lock. The outer `None` means
+/// that only [`each_module`] can tell.
+///
+/// # Safety
+///
+/// A module that holds `address` stays loaded during the call.
+pub(crate) unsafe fn module_at<R>(
+    address: usize,
+    visit: impl FnOnce(Loaded<'_>) -> Option<R>,
+) -> Option<Option<R>> {
+    const SMALLEST_PAGE: usize = 4096;
+    let find = (*FIND_OBJECT.get()?)?;
+    // SAFETY: both structures are valid as zeros. What the loader found stays loaded, as the
+    // caller vouches. Its first page is mapped, and the headers are checked to lie within it.
+    unsafe {
+        let mut found: Found = std::mem::zeroed();
+        if find(address, &raw mut found) != 0 {
+            return Some(None);
+        }
+        let file = found.start.cast::<FileHeader>().read_unaligned();
+        let (offset, count) = (file.e_phoff as usize, usize::from(file.e_phnum));
+        if !file.e_ident.starts_with(b"\x7fELF")
+            || offset.saturating_add(count * size_of::<Header>()) > SMALLEST_PAGE
+            || !found.start.add(offset).cast::<Header>().is_aligned()
+        {
+            return None;
+        }
+        let mut info: libc::dl_phdr_info = std::mem::zeroed();
+        info.dlpi_addr = (*found.map).bias as _;
+        info.dlpi_name = (*found.map).name;
+        info.dlpi_phdr = found.start.add(offset).cast();
+        info.dlpi_phnum = file.e_phnum;
+        Some(visit(Loaded(&info)))
+    }
+}
 
 /// Visits each module, the executable first, under the loader's lock.
 pub(crate) fn each_module(mut visit: impl FnMut(Loaded<'_>) -> ControlFlow<()>) {
@@ -44,7 +116,7 @@ pub(crate) fn own_module_is_executable() -> bool {
 }
 
 impl Loaded<'_> {
-    /// A number that changes whenever any module is loaded or unloaded.
+    /// In [`each_module`], a number that changes whenever any module is loaded or unloaded.
     pub(crate) fn changes(&self) -> u64 {
         self.0.dlpi_adds + self.0.dlpi_subs
     }

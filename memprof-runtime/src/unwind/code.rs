@@ -33,7 +33,8 @@ pub(super) fn cached_rule(ip: usize) -> Option<Rule> {
 /// `ip` is a return address on the calling thread's stack.
 #[cold]
 pub(super) unsafe fn find_rule(ip: usize) -> Option<(Rule, bool)> {
-    let module = modules::find(ip.wrapping_sub(1));
+    // SAFETY: the call is just before its return address.
+    let module = unsafe { modules::find(ip.wrapping_sub(1)) };
     let permanent = module.map_or(!cfg!(target_os = "linux"), |(_, module)| module.permanent);
     let module_code = module.map_or(0, |(id, _)| u64::from(id.0) + 1);
     let (rules, key) = match permanent {

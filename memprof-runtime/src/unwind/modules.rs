@@ -3,6 +3,8 @@
 //! A module that was unloaded keeps its entry, since recorded frames point to it. One that is
 //! loaded again at the same place gets its entry back.
 
+#[cfg(target_os = "linux")]
+use crate::os::loader::{self, Loaded};
 use crate::raw::{self, ModuleId};
 use crate::store::{Arena, Zeroed};
 use std::ops::Range;
@@ -54,11 +56,18 @@ pub(crate) fn in_forked_child() {
 
 pub(crate) fn note_first_modules() {
     #[cfg(target_os = "linux")]
-    refresh();
+    {
+        loader::look_up_lock_free_search();
+        refresh();
+    }
 }
 
 /// The module that holds `address` now.
-pub(super) fn find(address: usize) -> Option<(ModuleId, &'static Module)> {
+///
+/// # Safety
+///
+/// `address` is in a function on the calling thread's stack, or in no module.
+pub(super) unsafe fn find(address: usize) -> Option<(ModuleId, &'static Module)> {
     let search = |permanent: bool| {
         let listing = LISTING.load(Acquire);
         (0..ENTRIES.len()).rev().find_map(|id| {
@@ -72,50 +81,63 @@ pub(super) fn find(address: usize) -> Option<(ModuleId, &'static Module)> {
     };
     search(true).or_else(|| {
         #[cfg(target_os = "linux")]
-        refresh();
-        search(false).or_else(|| search(true))
+        {
+            // SAFETY: the caller vouches that the module stays loaded.
+            let found = unsafe { loader::module_at(address, |loaded| note(&loaded, 1, false)) };
+            if let Some(found) = found {
+                return found;
+            }
+            refresh();
+        }
+        // Without a new listing, an entry may be of a module that is gone.
+        (!LOADER_UNSAFE.load(Relaxed)).then(|| search(false).or_else(|| search(true)))?
     })
+}
+
+/// Finds or adds a module's entry. Racing threads may add it twice; the first is used from then on.
+#[cfg(target_os = "linux")]
+fn note(loaded: &Loaded<'_>, listing: u64, permanent: bool) -> Option<(ModuleId, &'static Module)> {
+    let (span, path, build_id) = (loaded.span(), loaded.path(), loaded.build_id());
+    let known = (0..ENTRIES.len()).find_map(|id| {
+        let entry = ENTRIES.get(id)?;
+        let module = entry.module()?;
+        (module.span == span && module.path == path && module.build_id == build_id)
+            .then_some((id, entry))
+    });
+    let (id, entry) = known.or_else(|| {
+        let module = Module {
+            path: crate::store::keep_bytes(path)?,
+            build_id: crate::store::keep_bytes(build_id)?,
+            bias: loaded.bias(),
+            span: loaded.span(),
+            unwind_tables: loaded.unwind_tables(),
+            permanent,
+        };
+        let (id, entry) = ENTRIES.push()?;
+        // SAFETY: the entry is new, and nobody reads it until `listed` is set.
+        unsafe { (*entry.module.get()).write(module) };
+        Some((id, entry))
+    })?;
+    if entry.listed.load(Relaxed) < listing {
+        entry
+            .listed
+            .fetch_max(listing, std::sync::atomic::Ordering::Release);
+    }
+    Some((ModuleId(id), entry.module()?))
 }
 
 /// Brings the entries up to date. The loader's lock makes callers take turns, so no lock of
 /// memprof's may be held here: a thread inside the loader may be waiting for it.
 #[cfg(target_os = "linux")]
 fn refresh() {
-    use crate::os::loader::{Loaded, each_module};
     use std::ops::ControlFlow;
     use std::sync::atomic::Ordering::Release;
-
-    fn note(loaded: &Loaded<'_>, listing: u64, permanent: bool) -> Option<()> {
-        let known = ENTRIES.iter().find(|entry| {
-            entry.module().is_some_and(|module| {
-                module.span == loaded.span()
-                    && module.path == loaded.path()
-                    && module.build_id == loaded.build_id()
-            })
-        });
-        let entry = known.or_else(|| {
-            let module = Module {
-                path: crate::store::keep_bytes(loaded.path())?,
-                build_id: crate::store::keep_bytes(loaded.build_id())?,
-                bias: loaded.bias(),
-                span: loaded.span(),
-                unwind_tables: loaded.unwind_tables(),
-                permanent,
-            };
-            let (_, entry) = ENTRIES.push()?;
-            // SAFETY: the entry is new, and nobody reads it until `listed` is set.
-            unsafe { (*entry.module.get()).write(module) };
-            Some(entry)
-        })?;
-        entry.listed.fetch_max(listing, Release);
-        Some(())
-    }
 
     if LOADER_UNSAFE.load(Relaxed) {
         return;
     }
     let mut listing = 0;
-    each_module(|loaded| {
+    loader::each_module(|loaded| {
         let is_executable = listing == 0;
         listing = loaded.changes() + 1;
         if listing <= LISTING.load(Acquire) {

@@ -14,6 +14,9 @@ use crate::raw::StackId;
 use crate::store::Zeroed;
 use std::mem::MaybeUninit;
 
+/// A frame pointer this far from the stack pointer is taken to lead to another stack.
+const FAR: usize = 64 << 10;
+
 /// A word on the stack, and what a walk found there.
 #[derive(Clone, Copy)]
 pub(super) struct Check {
@@ -175,7 +178,9 @@ impl Walker {
             }
             let base = if rule.is(Step::FromSp) { at.sp } else { at.fp };
             let sp = base.wrapping_add(rule.offset());
-            if base < at.sp || sp > readable_end || sp < base {
+            if base < at.sp || sp > readable_end || sp < base || !sp.is_multiple_of(8) {
+                // A frame pointer that leads far away may be stale, and its target unmapped later.
+                permanent &= base.wrapping_sub(at.sp) < FAR;
                 match self.probe(sp, rule) {
                     Some(end) => readable_end = end,
                     None => break End::Broken,
