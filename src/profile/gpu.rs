@@ -6,6 +6,9 @@
 use memprof_runtime::raw::{DomainId, Histogram, SiteId};
 use serde::{Deserialize, Serialize};
 
+/// The label of the buffers that typed buffers are read through.
+pub(crate) const READ_BACK_LABEL: &str = "read-back staging";
+
 /// The GPU part of a profile.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Gpu {

@@ -75,6 +75,13 @@ thresholds! {
     retention_bytes: u64 = 32 << 20, "retention-bytes" in BYTES;
     retention_time_ns: u64 = 200_000_000, "retention-time" in TIME;
     pressure_level: Pressure = Pressure::High, "pressure-level" in LEVEL;
+    gpu_retained_bytes: u64 = 1 << 20, "gpu-retained-bytes" in BYTES;
+    gpu_retained_time_ns: u64 = 500_000_000, "gpu-retained-time" in TIME;
+    gpu_staging_bytes: u64 = 64 << 20, "gpu-staging-bytes" in BYTES;
+    gpu_fragmentation_bytes: u64 = 64 << 20, "gpu-fragmentation-bytes" in BYTES;
+    gpu_recreated_count: u64 = 50, "gpu-recreated-count" in COUNT;
+    gpu_small_writes_count: u64 = 1000, "gpu-small-writes-count" in COUNT;
+    gpu_mappable_bytes: u64 = 1 << 20, "gpu-mappable-bytes" in BYTES;
 }
 
 impl Thresholds {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::mapping::Mapping;
 use super::{GpuError, TrackedBuffer, TrackedDevice, TrackedQueue, link, resource, wgpu};
 use crate::gpu::track::traffic::Route;
+use crate::profile::gpu::READ_BACK_LABEL;
 use wgpu::{BufferUsages, COPY_BUFFER_ALIGNMENT as WORD};
 
 #[derive(Debug)]
@@ -115,7 +116,7 @@ impl Storage {
         self.require(BufferUsages::COPY_SRC, "COPY_SRC")?;
         let (device, size) = (&self.device, words.end - words.start);
         let desc = wgpu::BufferDescriptor {
-            label: Some("read-back staging"),
+            label: Some(READ_BACK_LABEL),
             size,
             usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
             mapped_at_creation: false,

@@ -3,6 +3,7 @@
 mod agreement;
 mod cases;
 mod failures;
+mod findings;
 mod other_code;
 pub mod rig;
 mod states;

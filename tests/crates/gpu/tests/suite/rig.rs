@@ -142,7 +142,6 @@ pub struct Report {
     pub profile: memprof::Profile,
     pub totals: Value,
     pub gpu: Value,
-    #[allow(dead_code)]
     pub findings: Vec<Value>,
 }
 
