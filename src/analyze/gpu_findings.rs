@@ -68,12 +68,9 @@ impl Subject<'_> {
             FindingKind::GpuRetained,
             Stake::Bytes(retained),
             Some(worst.site),
+            (evidence, advice),
         );
-        Some(
-            finding
-                .saying(evidence, advice)
-                .with_figure("retained_bytes", retained),
-        )
+        Some(finding.with_figure("retained_bytes", retained))
     }
 
     fn recreated(&self, makers: &[&Maker]) -> Option<Finding> {
@@ -103,10 +100,14 @@ impl Subject<'_> {
             _ => "keep them and write into them again, or take them from a pool",
         };
         let stake = Stake::Allocations(made.count - most.count);
-        let finding = self.finding(FindingKind::GpuRecreated, stake, Some(makers[0].site));
+        let finding = self.finding(
+            FindingKind::GpuRecreated,
+            stake,
+            Some(makers[0].site),
+            (evidence, advice),
+        );
         Some(
             finding
-                .saying(evidence, advice)
                 .with_figure("made", made.count)
                 .with_figure("most_at_once", most.count),
         )
@@ -128,12 +129,9 @@ impl Subject<'_> {
             FindingKind::GpuMappable,
             Stake::Bytes(held),
             Some(makers[0].site),
+            (evidence, advice),
         );
-        Some(
-            finding
-                .saying(evidence, advice)
-                .with_figure("mappable_bytes", held),
-        )
+        Some(finding.with_figure("mappable_bytes", held))
     }
 
     fn small_writes(&self, movers: &[&Mover]) -> Option<Finding> {
@@ -153,11 +151,10 @@ impl Subject<'_> {
             FindingKind::GpuSmallWrites,
             Stake::Allocations(mergeable.count),
             Some(movers[0].site),
+            (evidence, advice),
         );
         // Staging buffers are not among the domain's allocations, so their share of those says nothing.
-        let finding = finding
-            .saying(evidence, advice)
-            .with_severity(Severity::Medium);
+        let finding = finding.with_severity(Severity::Medium);
         Some(finding.with_figure("mergeable_writes", mergeable.count))
     }
 
@@ -188,12 +185,9 @@ impl Subject<'_> {
             FindingKind::GpuStaging,
             Stake::Bytes(staging.bytes),
             line.map(|movers| movers[0].site),
+            (evidence, advice),
         );
-        Some(
-            finding
-                .saying(evidence, advice)
-                .with_figure("staging_bytes", staging.bytes),
-        )
+        Some(finding.with_figure("staging_bytes", staging.bytes))
     }
 
     fn fragmentation(&self) -> Option<Finding> {
@@ -221,10 +215,10 @@ impl Subject<'_> {
             FindingKind::GpuFragmentation,
             Stake::Bytes(stranded),
             self.survivor(layout),
+            (evidence, advice),
         );
         Some(
             finding
-                .saying(evidence, advice)
                 .with_figure("stranded_bytes", stranded)
                 .with_figure("holes", layout.holes.count),
         )
@@ -266,13 +260,18 @@ impl Subject<'_> {
             bytes(budget)
         );
         let advice = "start with the sites that hold the most at this domain's peak";
-        let severity = if level >= Pressure::High {
-            Severity::High
-        } else {
-            Severity::Low
+        let severity = match level {
+            Pressure::Critical | Pressure::High => Severity::High,
+            Pressure::Elevated => Severity::Medium,
+            Pressure::Moderate | Pressure::Low => Severity::Low,
         };
-        let finding = self.finding(FindingKind::Pressure, Stake::Bytes(usage), None);
-        let finding = finding.saying(evidence, advice).with_severity(severity);
+        let finding = self.finding(
+            FindingKind::Pressure,
+            Stake::Bytes(usage),
+            None,
+            (evidence, advice),
+        );
+        let finding = finding.with_severity(severity);
         Some(
             finding
                 .with_figure("used_bytes", usage)
@@ -280,12 +279,22 @@ impl Subject<'_> {
         )
     }
 
-    fn finding(&self, kind: FindingKind, stake: Stake, site: Option<SiteId>) -> Finding {
+    fn finding(
+        &self,
+        kind: FindingKind,
+        stake: Stake,
+        site: Option<SiteId>,
+        (evidence, advice): (String, &str),
+    ) -> Finding {
         let finding = Finding::new(self.profile, kind, self.device.domain, stake);
-        match site {
-            Some(site) => finding.at(self.profile, site),
-            None => finding,
-        }
+        let Some(site) = site else {
+            return finding.saying(evidence, advice);
+        };
+        let via = gpu::Line::of(self.profile, site).via;
+        let via = via.map(|via| format!("in {}, ", via.function));
+        finding
+            .at(self.profile, site)
+            .saying(via.unwrap_or_default() + &evidence, advice)
     }
 
     /// Groups rows by the line of code that their sites are shown as. No group is empty.
@@ -297,7 +306,7 @@ impl Subject<'_> {
         let mut lines = BTreeMap::<_, Vec<_>>::new();
         for row in rows {
             lines
-                .entry(self.profile.location(site(row)))
+                .entry(gpu::Line::of(self.profile, site(row)))
                 .or_default()
                 .push(row);
         }

@@ -39,6 +39,11 @@ const SHIMS: &[&str] = &[
     "alloc::vec::push_mut",
     "hashbrown::raw::alloc::",
     "hashbrown::raw::RawTableInner::",
+    // These are to GPU memory what the allocator's entries are to the heap.
+    "wgpu::api::device::Device::create_buffer",
+    "wgpu::api::device::Device::create_texture",
+    "wgpu::api::device::Device as DeviceExt>",
+    "wgpu::api::queue::Queue::write_",
 ];
 
 const NATIVE_START_UP: &[&str] = &[

@@ -118,7 +118,7 @@ impl Map<'_> {
         if let Some(pin) = block.pins.iter().max_by_key(|pin| pin.bytes) {
             let site = pin
                 .site
-                .map(|site| format!(" from {}", self.profile.location(site)));
+                .map(|site| format!(" from {}", gpu::Line::of(self.profile, site)));
             let others = if block.pins.len() > 1 {
                 " and others"
             } else {
@@ -162,7 +162,7 @@ impl Map<'_> {
         }
         let site = span
             .site
-            .map(|site| format!(", from {}", self.profile.location(site)));
+            .map(|site| format!(", from {}", gpu::Line::of(self.profile, site)));
         let (bytes, count) = (
             units::bytes(span.used_bytes),
             units::counted(span.allocations, "allocation"),

@@ -13,7 +13,7 @@ use crate::profile::{Profile, printable, shortened};
 
 const MAX_ROWS: usize = 10;
 const LABEL_WIDTH: usize = 40;
-const SITE_WIDTH: usize = 120;
+const SITE_WIDTH: usize = 160;
 
 pub(crate) fn section(profile: &Profile, out: &mut String) {
     for (device, report) in profile.gpu.devices.iter().zip(gpu::report(profile).devices) {
@@ -79,12 +79,14 @@ impl Section<'_> {
     }
 
     fn allocations(&mut self, profile: &Profile, device: &Device) {
+        let mut shown = None;
         for (name, reading) in readings::distinct(device) {
             let row = readings::row(profile, device, reading);
             let (Some(tracked), Some(gaps)) = (row.tracked, row.fragmentation) else {
                 continue;
             };
-            if name == "last seen" {
+            let figures = Some((row.allocated_bytes, gaps.free_bytes, gaps.holes));
+            if name == "last seen" || std::mem::replace(&mut shown, figures) == figures {
                 continue;
             }
             let mut rows: Vec<_> = row

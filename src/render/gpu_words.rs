@@ -114,9 +114,16 @@ pub(crate) fn evidence(report: &DeviceReport<'_>) -> String {
         Evidence::Counters => "A release is seen here only if the drop itself causes it.",
         Evidence::None => "Releases cannot be seen here: a dropped handle may still hold memory.",
     };
-    if found == 0 {
-        return how.into();
+    let mut text = how.to_owned();
+    if found > 0 {
+        let (found, lag) = (units::counted(found, "release"), units::duration(lag));
+        text += &format!(" Sweeps found {found}, at most {lag} late.");
     }
-    let (found, lag) = (units::counted(found, "release"), units::duration(lag));
-    format!("{how} Sweeps found {found}, at most {lag} late.")
+    let unchecked = report
+        .states
+        .is_some_and(|states| states.handle_dropped.count > 0);
+    if unchecked && report.evidence == Evidence::AllocatorReport {
+        text += " Resources that were adopted, or that outlived the device's handle, cannot be.";
+    }
+    text
 }

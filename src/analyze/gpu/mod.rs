@@ -1,5 +1,6 @@
 //! The GPU tables of a profile, with sites shown as their places in the code.
 
+mod line;
 pub(crate) mod readings;
 pub(crate) mod transfers;
 
@@ -13,7 +14,7 @@ use crate::profile::Profile;
 use crate::profile::gpu::{
     Adapter, Amount, Device, Evidence, Holders, Kind, Resource, State, States, Sweeps,
 };
-use crate::profile::names::Symbol;
+pub(crate) use line::Line;
 use readings::ReadingRow;
 use transfers::{MoverRow, TrafficRow};
 
@@ -51,7 +52,7 @@ pub(crate) struct DeviceReport<'a> {
 /// What became of the resources that one line made.
 #[derive(Serialize)]
 pub(crate) struct MakerRow<'a> {
-    pub site: &'a Symbol,
+    pub site: Line<'a>,
     /// Of the first.
     pub label: &'a str,
     #[serde(flatten)]
@@ -62,7 +63,7 @@ pub(crate) struct MakerRow<'a> {
 pub(crate) struct ResourceRow<'a> {
     pub id: u64,
     pub label: &'a str,
-    pub site: &'a Symbol,
+    pub site: Line<'a>,
     /// The innermost.
     pub scope: Option<&'a str>,
     pub thread: Option<&'a str>,
@@ -85,7 +86,7 @@ pub(crate) struct ResourceRow<'a> {
 
 #[derive(Serialize)]
 pub(crate) struct FailureRow<'a> {
-    pub site: Option<&'a Symbol>,
+    pub site: Option<Line<'a>>,
     pub label: &'a str,
     pub bytes: u64,
     pub time_ns: u64,
@@ -117,7 +118,7 @@ fn device_report<'a>(profile: &'a Profile, device: &'a Device) -> DeviceReport<'
     let reading = |reading: &'a Option<_>| Some(readings::row(profile, device, reading.as_ref()?));
     let resources = device.resources.iter();
     let failures = device.failures.iter().map(|failure| FailureRow {
-        site: failure.site.map(|site| profile.location(site)),
+        site: failure.site.map(|site| Line::of(profile, site)),
         label: &failure.label,
         bytes: failure.bytes,
         time_ns: failure.time_ns,
@@ -149,7 +150,7 @@ fn device_report<'a>(profile: &'a Profile, device: &'a Device) -> DeviceReport<'
 fn makers<'a>(profile: &'a Profile, device: &'a Device) -> Vec<MakerRow<'a>> {
     let mut rows = BTreeMap::new();
     for maker in &device.makers {
-        let site = profile.location(maker.site);
+        let site = Line::of(profile, maker.site);
         let row = rows.entry(site).or_insert_with(|| MakerRow {
             site,
             label: &maker.label,
@@ -177,7 +178,7 @@ fn resource_row<'a>(profile: &'a Profile, resource: &'a Resource) -> ResourceRow
     ResourceRow {
         id: resource.id,
         label: &resource.label,
-        site: profile.location(resource.site),
+        site: Line::of(profile, resource.site),
         scope: place.and_then(|place| innermost_scope(recording, place.path)),
         thread: place.and_then(|place| Some(recording.threads.get(place.thread.index())?.as_str())),
         kind: resource.kind,
@@ -207,8 +208,9 @@ fn innermost_scope(recording: &Snapshot, path: ScopePathId) -> Option<&str> {
 
 /// What can be holding a retained resource, in words. wgpu does not say which it is.
 pub(crate) fn held_by(profile: &Profile, holders: Holders, destroyed: bool) -> String {
-    let made_at =
-        |what: &str, site: Option<SiteId>| Some(format!("{what} from {}", profile.location(site?)));
+    let made_at = |what: &str, site: Option<SiteId>| {
+        Some(format!("{what} from {}", Line::of(profile, site?)))
+    };
     let known = [
         holders
             .upload

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
+use super::line::Line;
 use crate::profile::Profile;
 use crate::profile::gpu::{Amount, Block, Device, Layout, Reading, Row};
-use crate::profile::names::Symbol;
 
 #[derive(Serialize)]
 pub(crate) struct ReadingRow<'a> {
@@ -46,7 +46,7 @@ pub(crate) struct PinnedBlock<'a> {
 pub(crate) struct PinRow<'a> {
     pub label: &'a str,
     pub bytes: u64,
-    pub site: Option<&'a Symbol>,
+    pub site: Option<Line<'a>>,
 }
 
 pub(crate) fn row<'a>(
@@ -91,7 +91,7 @@ fn pinned_block<'a>(profile: &'a Profile, block: &'a Block) -> PinnedBlock<'a> {
     let pins = block.pins.iter().map(|pin| PinRow {
         label: &pin.label,
         bytes: pin.bytes,
-        site: pin.site.map(|site| profile.location(site)),
+        site: pin.site.map(|site| Line::of(profile, site)),
     });
     PinnedBlock {
         bytes: block.bytes,
@@ -134,7 +134,7 @@ pub(crate) fn distinct(device: &Device) -> Vec<(&'static str, &Reading)> {
 /// Whether more than alignment and the odd gap is stranded.
 fn is_fragmented(reading: &Reading) -> bool {
     let layout = reading.layout.as_ref();
-    layout.is_ok_and(|layout| layout.stranded_bytes >= layout.reserved_bytes / 20)
+    layout.is_ok_and(|layout| layout.stranded_bytes >= layout.reserved_bytes / 8)
 }
 
 /// The reading that says most about a device's blocks, with its name.

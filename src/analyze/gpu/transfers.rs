@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::line::Line;
 use crate::profile::Profile;
 use crate::profile::gpu::{Amount, Device, Steps, Traffic};
-use crate::profile::names::Symbol;
 
 #[derive(Serialize)]
 pub(crate) struct MoverRow<'a> {
-    pub site: &'a Symbol,
+    pub site: Line<'a>,
     #[serde(flatten)]
     pub traffic: TrafficRow,
 }
@@ -69,7 +69,7 @@ fn pattern(steps: Steps) -> Option<&'static str> {
 pub(super) fn movers<'a>(profile: &'a Profile, device: &Device) -> Vec<MoverRow<'a>> {
     let mut sums = BTreeMap::new();
     for mover in &device.movers {
-        let entry = sums.entry(profile.location(mover.site));
+        let entry = sums.entry(Line::of(profile, mover.site));
         entry
             .and_modify(|sum| merge(sum, &mover.traffic))
             .or_insert(mover.traffic);

@@ -72,6 +72,14 @@ fn egui_draws_the_same_pixels_and_is_named_in_the_flamegraph() {
     assert!(draw(&rig, &rig.device.to_plain()) == expected);
 
     let report = rig.report();
+    let site = &report.resource("egui_vertex_buffer")["site"];
+    assert!(
+        site["via"]["function"]
+            .as_str()
+            .unwrap()
+            .starts_with("egui_wgpu::"),
+        "{site}"
+    );
     let view = memprof::View::new().domain(rig.device.domain().unwrap());
     let flamegraph = report.profile.flamegraph(&view).unwrap();
     for function in [

@@ -58,10 +58,17 @@ fn run_out_of_memory() {
         max_buffer_size: 1 << 62,
         ..Default::default()
     };
-    let rig = Rig::new(wgpu::Device::noop(&wgpu::DeviceDescriptor {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.backends = wgpu::Backends::NOOP;
+    descriptor.backend_options.noop.enable = true;
+    descriptor.backend_options.noop.limits = Some(limits.clone());
+    let adapter =
+        pollster::block_on(wgpu::Instance::new(descriptor).request_adapter(&Default::default()));
+    let descriptor = wgpu::DeviceDescriptor {
         required_limits: limits,
         ..Default::default()
-    }));
+    };
+    let rig = Rig::new(pollster::block_on(adapter.unwrap().request_device(&descriptor)).unwrap());
     let _hog = rig.buffer("hog", 3 * MIB);
     let _scope = std::env::var_os("IN_ERROR_SCOPE")
         .map(|_| rig.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory));
