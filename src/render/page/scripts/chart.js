@@ -91,7 +91,7 @@ class Chart {
       legend: { show: false },
       scales: { x: { time: false, range: () => this.#span() }, y: { range: (_, low, high) => [0, (high || 1) * 1.08] } },
       axes: [
-        { ...axis, size: 28, space: 90, grid: { show: false }, values: labels(duration) },
+        { ...axis, size: 28, gap: 8, space: 90, grid: { show: false }, values: labels(duration) },
         { ...axis, size: 62, incrs: BYTE_STEPS, grid: { stroke: () => colour("line"), width: 1 }, values: labels(bytes) },
       ],
       cursor: { y: false, drag: { x: true, setScale: false }, bind: { dblclick: () => null }, points: { size: 6 } },
@@ -110,13 +110,14 @@ class Chart {
 
   #shade(plot) {
     if (!this.range.value || this.zoomed.value) return;
-    const { ctx, bbox } = plot;
+    const [{ ctx, bbox }, pixel] = [plot, uPlot.pxRatio];
     const [left, right] = [this.range.value.from, this.range.value.to].map((it) => plot.valToPos(it.time, "x", true));
     ctx.save();
-    ctx.fillStyle = `${colour("focus")}16`;
+    ctx.fillStyle = `${colour("focus")}0e`;
     ctx.fillRect(left, bbox.top, right - left, bbox.height);
-    ctx.fillStyle = `${colour("focus")}90`;
-    [left, right].forEach((x) => ctx.fillRect(x - uPlot.pxRatio / 2, bbox.top, uPlot.pxRatio, bbox.height));
+    ctx.fillStyle = colour("focus");
+    ctx.fillRect(left, bbox.top + bbox.height + pixel, right - left, 3 * pixel);
+    [left, right].forEach((x) => ctx.fillRect(Math.round(x - pixel / 2), bbox.top, pixel, bbox.height + 4 * pixel));
     ctx.restore();
   }
 
@@ -133,7 +134,7 @@ class Chart {
       const x = Math.round(plot.valToPos(time, "x", true));
       const text = checkpoint.length > 24 ? `${[...checkpoint].slice(0, 23).join("")}…` : checkpoint;
       const hasRoom = place(text, x) >= free;
-      ctx.fillStyle = `${colour("muted")}70`;
+      ctx.fillStyle = `${colour("muted")}48`;
       ctx.fillRect(x, bbox.top, pixel, hasRoom ? bbox.height : 5 * pixel);
       if (!hasRoom) continue;
       ctx.fillStyle = colour("muted");

@@ -35,6 +35,7 @@ function histogramCard(chart) {
   const percentiles = Object.entries({ ...chart.percentiles, max: chart.largest });
   return card(
     title,
+    null,
     el("span.percentiles", percentiles.map(([name, value]) => el("span", `${name} `, el("b", bound(value))))),
     el(".columns", { tabindex: 0, role: "group", "aria-label": `${title}. Arrows read the bars.`, onkeydown }, columns),
     readout,

@@ -68,8 +68,8 @@ function sparkline(row, range) {
   const area = (kind, value) => shape("polygon", { class: kind, points: `0,${height} ${line(value)} ${width},${height}` });
   const label = `Live bytes over the run, at most ${bytes(top)} at the recorded moments`;
   return fill(
-    shape("svg", { class: "spark", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }),
-    range && shape("rect", { x: x(range.from.time), width: x(range.to.time - range.from.time), height }),
+    shape("svg", { class: "spark", viewBox: `0 0 ${width} ${height + 3}`, role: "img", "aria-label": label }),
+    range && shape("rect", { x: x(range.from.time), width: x(range.to.time - range.from.time), y: height + 1, height: 2 }),
     points.some((it) => it.missing) && area("unsure", (it) => it.bytes + it.missing),
     area("sure", (it) => it.bytes),
     shape("polyline", { points: line((it) => it.bytes) }),

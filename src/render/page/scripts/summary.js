@@ -56,13 +56,16 @@ function rankedLine(row, metric, whole) {
   return el("li", line);
 }
 
-const largest = (domain, metric, limit) =>
-  domain.sites.filter((row) => row[metric] > 0).sort((a, b) => b[metric] - a[metric]).slice(0, limit);
+/** The first rows by a metric, without those that are nothing beside the first. */
+function largest(domain, metric, limit) {
+  const rows = domain.sites.filter((row) => row[metric] > 0).sort((a, b) => b[metric] - a[metric]);
+  return rows.slice(0, limit).filter((row) => row[metric] >= rows[0][metric] / 100);
+}
 
 function peakCard() {
   const list = (domain) => {
     if (domain.no_held) return empty(sentence(domain.no_held));
-    const rows = largest(domain, "bytes_at_peak", hasDomains ? 3 : 5).filter((row, at) => !at || row.bytes_at_peak >= domain.peak_bytes / 200);
+    const rows = largest(domain, "bytes_at_peak", hasDomains ? 3 : 5);
     if (!rows.length) return empty(domain.peak_bytes ? "No block of the peak was sampled." : "Nothing was held.");
     const lines = rows.map((row) => rankedLine(row, "bytes_at_peak", domain.peak_bytes));
     // A line that holds most of the peak says more with what it called.
@@ -85,13 +88,13 @@ function growingCard() {
     return lines.length > 0 && [el("h4", `Still live ${profile.moment}${hasDomains ? `, ${domain.name}` : ""}`), el("ol.ranking.quiet", lines)];
   };
   const lists = growing.length < 3 ? seen.map(live).filter(Boolean) : [];
-  const none = `No site was found to keep growing.${lists.length ? " Memory that is still live is not by itself a leak." : ""}`;
   return card(
     "What keeps growing",
     null,
-    growing.length ? el("ol.ranking.growing", growing.map(line)) : seen.length > 0 && el("p.verdict", none),
+    growing.length ? el("ol.ranking.growing", growing.map(line)) : seen.length > 0 && el("p.verdict", "No site was found to keep growing."),
     profile.domains.map((domain) => domain.no_held && empty(sentence(domain.no_held))),
     lists,
+    lists.length > 0 && note("Memory that is still live is not by itself a leak."),
   );
 }
 

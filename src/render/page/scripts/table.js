@@ -81,7 +81,10 @@ class Table {
   }
 
   #row(row) {
-    const cells = this.columns.map(({ kind = "number", cell, value }) => el(`td.${kind}`, (cell ?? value)(row) ?? absent()));
+    const cells = this.columns.map(({ kind = "number", cell, value }) => {
+      const content = (cell ?? value)(row) ?? absent();
+      return el(`td.${kind}`, kind === "text" ? el("div", content) : content);
+    });
     const line = el("tr.row", cells);
     if (!this.details) return line;
     const holder = el("td", { colspan: cells.length });

@@ -87,8 +87,7 @@ function blocksSection() {
     numberColumn("Made", (row) => row.made_ns, duration),
     { title: "Freed", value: (row) => row.freed_ns ?? Infinity, cell: freed },
     { title: "Life", kind: "picture", cell: (row) => (row.domain.frees_unseen ? null : lifeBar(row.made_ns, row.freed_ns)) },
-    textColumn("Thread", (row) => row.thread),
-    textColumn("Scope", (row) => row.scope, { optional: true }),
+    textColumn("Thread and scope", (row) => `${row.thread} ${row.scope ?? ""}`, { cell: (row) => symbolName({ function: row.thread, file: row.scope }) }),
   ];
   const [most, least] = profile.block_limits;
   const remark = note(`Up to ${count(most)} of the largest blocks of ${trimmed(bytes(least))} or more, live or freed.`);

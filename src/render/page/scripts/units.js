@@ -29,6 +29,7 @@ function percent(part, whole) {
   if (!whole) return "–";
   const share = (100 * part) / whole;
   if (part > 0 && share < 0.05) return "<0.1%";
+  if (part < whole && share >= 99.95) return ">99.9%";
   return part === whole ? "100%" : `${share.toFixed(1)}%`;
 }
 
