@@ -1,5 +1,6 @@
 //! The largest blocks, one by one.
 
+use memprof_runtime::raw::Mode;
 use serde::Serialize;
 
 use super::sites::{self, Location};
@@ -20,6 +21,17 @@ pub(crate) struct BlockRow<'a> {
     pub resized_ns: Option<u64>,
     pub freed_ns: Option<u64>,
     pub untouched_bytes: Option<u64>,
+}
+
+/// Which of the host's large blocks a mode cannot list.
+pub(crate) fn missing(mode: Mode) -> Option<&'static str> {
+    match mode {
+        Mode::Sampled => {
+            Some("of the host's blocks only the sampled are listed; all need MEMPROF_MODE=exact")
+        }
+        Mode::Counters => Some("the host's blocks are not listed; that needs MEMPROF_MODE=exact"),
+        _ => None,
+    }
 }
 
 /// Of every domain, live or freed, largest first.

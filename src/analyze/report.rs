@@ -40,6 +40,8 @@ pub(crate) struct Report<'a> {
     pub threads: Vec<ThreadRow<'a>>,
     gpu: gpu::GpuReport<'a>,
     pub blocks: Vec<BlockRow<'a>>,
+    /// Which blocks this mode cannot list.
+    pub blocks_missing: Option<&'static str>,
     pub system: &'a System,
     pub resident: Option<Resident>,
     /// The highest level that was seen.
@@ -80,6 +82,7 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         threads: threads::table(recording),
         gpu: gpu::report(profile),
         blocks: blocks::table(profile),
+        blocks_missing: blocks::missing(recording.mode),
         system: &process.system,
         resident: Resident::of(profile),
         pressure: process.system.highest_load.map(|load| load.pressure()),

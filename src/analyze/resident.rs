@@ -51,19 +51,24 @@ impl Resident {
         })
     }
 
-    /// `12.0 MiB live heap, 80.1 MiB held free by the allocator, ...`
-    pub(crate) fn parts(&self) -> String {
+    /// Each part, if it is known, and what it is.
+    pub(crate) fn named_parts(&self) -> [(Option<u64>, &'static str); 5] {
         let other = match self.allocator_free_bytes {
             Some(_) => "other (C libraries, mappings, stacks, block headers)",
             None => "other (the allocator, C libraries, mappings, stacks)",
         };
-        let parts = [
+        [
             (Some(self.heap_bytes), "live heap"),
             (self.allocator_free_bytes, "held free by the allocator"),
             (Some(self.own_bytes), "memprof's own"),
             (self.file_bytes, "code and mapped files"),
             (Some(self.other_bytes), other),
-        ];
+        ]
+    }
+
+    /// `12.0 MiB live heap, 80.1 MiB held free by the allocator, ...`
+    pub(crate) fn parts(&self) -> String {
+        let parts = self.named_parts();
         let known = parts
             .iter()
             .filter_map(|&(part, what)| Some(format!("{} {what}", bytes(part?))));

@@ -5,7 +5,7 @@ use super::table::Align::{Left, Right};
 use super::table::Table;
 use crate::analyze::findings::finding::Finding;
 use crate::analyze::report::Report;
-use crate::profile::system::Load;
+use crate::profile::system::{Load, System};
 use crate::profile::{printable, shortened};
 use crate::units;
 
@@ -15,13 +15,19 @@ const NAME_WIDTH: usize = 160;
 /// Sentences are wrapped to this many characters.
 const TEXT_WIDTH: usize = 95;
 
-/// `1.50 MiB` or `~1,200 allocations`.
+/// `1.50 MiB` or `~1,200 allocations ±9%`.
 pub(crate) fn stake(finding: &Finding) -> String {
     let amount = match finding.allocations_at_stake {
         Some(count) => units::counted(count, "allocation"),
         None => optional_bytes(finding.bytes_at_stake),
     };
-    format!("{}{amount}", if finding.estimated { "~" } else { "" })
+    match finding.standard_error {
+        Some(error) => {
+            let percent = error.saturating_mul(100).div_ceil(finding.stake().max(1));
+            format!("~{amount} ±{percent}%")
+        }
+        None => amount,
+    }
 }
 
 pub(super) fn findings(report: &Report<'_>, out: &mut String) {
@@ -66,7 +72,7 @@ fn wrap(out: &mut String, head: &str, text: &str) {
 }
 
 pub(super) fn blocks(report: &Report<'_>, out: &mut String) {
-    if report.blocks.is_empty() {
+    if report.blocks.is_empty() && report.blocks_missing.is_none() {
         return;
     }
     let mut table = Table::new(&[
@@ -95,27 +101,40 @@ pub(super) fn blocks(report: &Report<'_>, out: &mut String) {
         ]);
     }
     out.push_str("\nLargest blocks\n");
-    table.write(out);
+    if !report.blocks.is_empty() {
+        table.write(out);
+    }
     more(report.blocks.len(), MAX_BLOCKS, out);
+    if let Some(missing) = report.blocks_missing {
+        wrap(out, "  ", missing);
+    }
 }
 
 pub(super) fn system(report: &Report<'_>, out: &mut String) {
-    let (system, mut lines) = (report.system, String::new());
-    let mut add = |name: &str, text: Option<String>| {
-        if let Some(text) = text {
-            wrap(&mut lines, &format!("  {name:<15}"), &text);
-        }
-    };
+    let resident = report.resident.map(|it| {
+        (
+            "resident",
+            format!("{}: {}", units::bytes(it.bytes), it.parts()),
+        )
+    });
+    let mut lines = String::new();
+    for (name, text) in resident.into_iter().chain(system_facts(report.system)) {
+        wrap(&mut lines, &format!("  {name:<15}"), &text);
+    }
+    if !lines.is_empty() {
+        out.extend(["\nSystem\n", &lines]);
+    }
+}
+
+/// The names and values of what the system told, apart from the resident set.
+pub(super) fn system_facts(system: &System) -> Vec<(&'static str, String)> {
+    let mut facts = Vec::new();
+    let mut add = |name, text: Option<String>| facts.extend(text.map(|text| (name, text)));
     let load = |load: Load| {
         let [used, limit] = [load.used_bytes, load.limit_bytes].map(units::bytes);
         let (level, at) = (load.pressure(), units::duration(load.time_ns));
         format!("{level} at {at}: {used} in use of {}, {limit}", load.limit)
     };
-    let resident = report.resident;
-    add(
-        "resident",
-        resident.map(|it| format!("{}: {}", units::bytes(it.bytes), it.parts())),
-    );
     add(
         "most resident",
         system.peak_resident_bytes.map(units::bytes),
@@ -133,7 +152,5 @@ pub(super) fn system(report: &Report<'_>, out: &mut String) {
         .highest_load
         .filter(|_| level(system.highest_load) > level(system.load));
     add("most pressure", highest.map(load));
-    if !lines.is_empty() {
-        out.extend(["\nSystem\n", &lines]);
-    }
+    facts
 }

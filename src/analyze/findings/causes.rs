@@ -59,6 +59,8 @@ fn explains(first: &Finding, other: &Finding) -> bool {
 fn add_growth(first: &mut Finding, other: &Finding) {
     let bytes = other.bytes_at_stake.unwrap_or(0);
     first.bytes_at_stake = first.bytes_at_stake.map(|own| own.saturating_add(bytes));
+    let errors = first.standard_error.zip(other.standard_error);
+    first.standard_error = errors.map(|(a, b)| (a as f64).hypot(b as f64).ceil() as u64);
     first.share = (first.share + other.share).min(1.0);
     if let Some(line) = other.line() {
         let mark = if other.estimated { "~" } else { "" };

@@ -68,11 +68,11 @@ pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) ->
     let bytes = scaled(group.allocated_bytes, young, group.allocations);
     let per_second = scaled(young, 1_000_000_000, run_ns.max(1));
     let totals = group.totals();
-    let stake = if young >= limits.churn_allocations
+    let (stake, error) = if young >= limits.churn_allocations
         && per_second >= limits.churn_rate
         && group.matters(young, totals.allocations, limits)
     {
-        Stake::Allocations(young)
+        (Stake::Allocations(young), group.error_of_blocks(young))
     } else if large
         && young >= FEWEST_BLOCKS
         && bytes >= limits.churn_bytes
@@ -80,7 +80,7 @@ pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) ->
             >= limits.churn_rate.saturating_mul(LARGE_BYTES)
         && group.matters(bytes, totals.allocated_bytes, limits)
     {
-        Stake::Traffic(bytes)
+        (Stake::Traffic(bytes), group.marks().error(bytes, bytes))
     } else {
         return None;
     };
@@ -98,6 +98,7 @@ pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) ->
     let finding = group.finding(FindingKind::Churn, stake);
     Some(
         finding
+            .with_error(error)
             .saying(evidence, advice(group))
             .with_figure("blocks", young)
             .with_figure("allocated_bytes", bytes)

@@ -121,8 +121,10 @@ pub struct Finding {
     pub(crate) allocations_at_stake: Option<u64>,
     /// The stake over the domain's peak, allocated bytes or allocations, at most 1.
     pub(crate) share: f64,
-    /// Whether its figures come from the samples of mode `sampled`.
+    /// Whether the stake comes from the samples of mode `sampled`.
     pub(crate) estimated: bool,
+    /// If it does, its standard error, in the same unit.
+    pub(crate) standard_error: Option<u64>,
     /// The numbers in the evidence, for programs.
     pub(crate) figures: BTreeMap<&'static str, u64>,
 }
@@ -158,6 +160,7 @@ impl Finding {
             allocations_at_stake: allocations,
             share,
             estimated: false,
+            standard_error: None,
             figures: BTreeMap::new(),
         }
     }
@@ -181,6 +184,19 @@ impl Finding {
     pub(crate) fn with_severity(mut self, severity: Severity) -> Self {
         self.severity = severity;
         self
+    }
+
+    /// Marks the stake as an estimate, if it has an error. That is given as a share of the stake.
+    pub(super) fn with_error(mut self, share: Option<f64>) -> Self {
+        self.standard_error = share.map(|share| (share * self.stake() as f64).ceil() as u64);
+        self.estimated = share.is_some();
+        self
+    }
+
+    /// The bytes or the allocations at stake.
+    pub(crate) fn stake(&self) -> u64 {
+        let stake = self.bytes_at_stake.or(self.allocations_at_stake);
+        stake.unwrap_or_default()
     }
 
     /// What it is about.
@@ -233,9 +249,10 @@ impl Finding {
         self.allocations_at_stake
     }
 
-    /// Whether its figures are estimates from the samples of mode `sampled`.
-    pub fn is_estimate(&self) -> bool {
-        self.estimated
+    /// The standard error of the bytes or allocations at stake, if they are estimated from the
+    /// samples of mode `sampled`.
+    pub fn standard_error(&self) -> Option<u64> {
+        self.standard_error
     }
 
     /// `growth at app::remember (src/main.rs:12)`, with the domain unless it is the host.

@@ -164,33 +164,52 @@ impl Group<'_> {
         if self.dependency.is_some() {
             finding.severity = finding.severity.min(Severity::Medium);
         }
-        self.marks().on(finding.at(self.profile, self.busiest))
+        finding.at(self.profile, self.busiest)
+    }
+
+    /// The standard error of an estimate of this many of its blocks, as a share of it. A sample
+    /// stands for more blocks the smaller it is, so the smallest sizes decide.
+    pub(super) fn error_of_blocks(&self, blocks: u64) -> Option<f64> {
+        let distance = self.marks().0? as f64;
+        let sizes = merged(self.sites().map(|site| &site.sizes));
+        let inverses = sizes.iter().map(|it| it.1 as f64 / it.0.max(1) as f64);
+        let mean_inverse = match counted(&sizes, |_| true) {
+            0 => self.allocations as f64 / self.allocated_bytes.max(1) as f64,
+            all => inverses.sum::<f64>() / all as f64,
+        };
+        Some((distance * mean_inverse / blocks.max(1) as f64).sqrt())
     }
 }
 
-/// Writes figures from a domain's sites, with `~` where those are estimates.
+/// Writes figures from a domain's sites, with `~` where those are estimates. It then holds the
+/// distance between samples.
 #[derive(Clone, Copy)]
-pub(super) struct Marks(&'static str);
+pub(super) struct Marks(Option<u64>);
 
 impl Marks {
     pub(super) fn of(profile: &Profile, domain: DomainId) -> Self {
         match Basis::of(&profile.recording, domain, Metric::Live) {
-            Basis::Sampled(_) => Self("~"),
-            _ => Self(""),
+            Basis::Sampled(distance) => Self(Some(distance)),
+            _ => Self(None),
         }
     }
 
     pub(super) fn bytes(self, bytes: u64) -> String {
-        format!("{}{}", self.0, units::bytes(bytes))
+        format!("{}{}", self.sign(), units::bytes(bytes))
     }
 
     pub(super) fn count(self, count: u64) -> String {
-        format!("{}{}", self.0, units::count(count))
+        format!("{}{}", self.sign(), units::count(count))
     }
 
-    pub(super) fn on(self, mut finding: Finding) -> Finding {
-        finding.estimated = !self.0.is_empty();
-        finding
+    fn sign(self) -> &'static str {
+        self.0.map_or("", |_| "~")
+    }
+
+    /// A bound on the standard error of `stake`, as a share of it, where it is worked out from
+    /// estimates of `bytes` in all.
+    pub(super) fn error(self, stake: u64, bytes: u64) -> Option<f64> {
+        Some((self.0? as f64 * bytes as f64).sqrt() / stake.max(1) as f64)
     }
 }
 

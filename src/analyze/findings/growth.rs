@@ -70,7 +70,7 @@ pub(super) fn too_short(profile: &Profile, limits: &Thresholds) -> Option<String
         || checkpoints.count() as u64 >= limits.growth_checkpoints;
     (!enough).then(|| {
         format!(
-            "growth: it takes a run of {} or {} calls of memprof::checkpoint",
+            "it takes a run of {} or {} calls of memprof::checkpoint",
             units::duration(limits.growth_time_ns),
             limits.growth_checkpoints
         )
@@ -316,7 +316,8 @@ impl Search<'_> {
                 "find what keeps these blocks (a collection, a queue, a cycle of Rc) and remove them when they are done with, or give it a bound"
             }
         };
-        marks.on(finding.saying(evidence, advice))
+        let error = marks.error(gain, from.saturating_add(to));
+        finding.with_error(error).saying(evidence, advice)
     }
 
     /// Innermost first.

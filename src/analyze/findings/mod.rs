@@ -39,7 +39,18 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
     findings.extend(retention::find(profile, &groups, limits));
     findings.extend(pressure::find(profile, &groups, limits));
     findings.retain(|finding| !limits.off.contains(&finding.kind));
+    // One lucky sample of a tiny block stands for tens of thousands.
+    findings.retain(|it| {
+        it.standard_error
+            .is_none_or(|error| error <= it.stake() / 2)
+    });
     causes::one_for_each(findings)
+}
+
+/// Why this profile could not show growth, if the run was too short.
+#[cfg(feature = "render")]
+pub(crate) fn too_short_for_growth(profile: &Profile) -> Option<String> {
+    growth::too_short(profile, &Thresholds::stored(&profile.process.thresholds))
 }
 
 /// The kinds that this profile could not show, as `kinds: why`.
@@ -47,14 +58,15 @@ pub(crate) fn not_looked_for(profile: &Profile) -> Vec<String> {
     let limits = Thresholds::stored(&profile.process.thresholds);
     let (recording, system) = (&profile.recording, &profile.process.system);
     let mut gaps = Vec::new();
+    let too_short = growth::too_short(profile, &limits).map(|why| format!("growth: {why}"));
     match recording.mode {
-        Mode::Exact => gaps.extend(growth::too_short(profile, &limits)),
+        Mode::Exact => gaps.extend(too_short),
         Mode::Sampled => {
-            gaps.extend(growth::too_short(profile, &limits));
+            gaps.extend(too_short);
             gaps.push("regrowth on the host: it needs MEMPROF_MODE=exact".into());
         }
         mode => gaps.push(format!(
-            "growth, churn, regrowth, small-blocks and untouched on the host: mode {} records no sites",
+            "growth, churn, regrowth, small-blocks and untouched on the host: mode {} records no sites; they need MEMPROF_MODE=exact",
             mode.name()
         )),
     }

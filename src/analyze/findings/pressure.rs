@@ -47,7 +47,7 @@ pub(super) fn find(
     if let Some(largest) = host.max_by_key(|group| group.at_peak.bytes)
         && largest.at_peak.bytes >= ours / 10
     {
-        finding = largest.marks().on(finding.at(profile, largest.busiest));
+        finding = finding.at(profile, largest.busiest);
         advice = format!(
             "raise the limit, or hold less at once by streaming or in smaller batches; start with this line, which held {} at the peak",
             largest.marks().bytes(largest.at_peak.bytes)

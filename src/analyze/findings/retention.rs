@@ -70,7 +70,7 @@ pub(super) fn find(
         resident.parts()
     );
     if let Some(group) = freer.filter(|_| free >= rest || resident.allocator_free_bytes.is_none()) {
-        finding = group.marks().on(finding.at(profile, group.busiest));
+        finding = finding.at(profile, group.busiest);
         let freed = group.marks().bytes(released(&group));
         evidence += &format!("; this line has freed {freed} since the peak");
     }

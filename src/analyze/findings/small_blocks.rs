@@ -57,6 +57,7 @@ pub(super) fn find(group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
     let finding = group.finding(FindingKind::SmallBlocks, Stake::Bytes(overhead_bytes));
     Some(
         finding
+            .with_error(group.error_of_blocks(held.blocks))
             .saying(evidence, advice)
             .with_figure("blocks", held.blocks)
             .with_figure("held_bytes", held.bytes),

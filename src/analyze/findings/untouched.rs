@@ -118,6 +118,7 @@ pub(super) fn padding(group: &Group<'_>, limits: &Thresholds) -> Option<Finding>
     let finding = group.finding(FindingKind::Untouched, Stake::Bytes(padding_bytes));
     Some(
         finding
+            .with_error(group.error_of_blocks(held.blocks))
             .saying(evidence, advice)
             .with_figure("blocks", held.blocks)
             .with_figure("held_bytes", held.bytes)

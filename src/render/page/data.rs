@@ -9,12 +9,13 @@ use super::{flames, gpu, histograms, sites, timeline};
 use crate::analyze::domains::{self, DomainRow};
 use crate::analyze::figures::{Basis, Metric};
 use crate::analyze::findings::{self, finding::Finding};
+use crate::analyze::resident::Resident;
 use crate::analyze::scopes::{self, ScopeRow};
 use crate::analyze::threads::{self, ThreadRow};
 use crate::analyze::{self, notes};
 use crate::profile::{Profile, Reason};
-use crate::render::cells;
 use crate::render::views::Views;
+use crate::render::{cells, findings_text};
 
 #[derive(Serialize)]
 pub(super) struct Page<'a> {
@@ -33,6 +34,8 @@ pub(super) struct Page<'a> {
     notes: Vec<String>,
     domains: Vec<Domain<'a>>,
     findings: Vec<Finding>,
+    not_looked_for: Vec<String>,
+    too_short_for_growth: Option<String>,
     timeline: &'a Timeline,
     flames: Vec<flames::Tree>,
     scopes: Vec<ScopeRow<'a>>,
@@ -40,6 +43,10 @@ pub(super) struct Page<'a> {
     blocks: Vec<sites::BlockRow<'a>>,
     /// How many blocks are listed at most, and their least size.
     block_limits: (usize, usize),
+    blocks_missing: Option<&'static str>,
+    /// The parts of the resident set.
+    resident: Option<[(Option<u64>, &'static str); 5]>,
+    system: Vec<(&'static str, String)>,
     gpus: Vec<gpu::Device<'a>>,
     symbols: Symbols,
 }
@@ -78,12 +85,17 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
         notes: vec![cells::own_memory(&recording.own_memory)],
         domains: domains.collect(),
         findings: findings::all(profile),
+        not_looked_for: findings::not_looked_for(profile),
+        too_short_for_growth: findings::too_short_for_growth(profile),
         timeline: &recording.timeline,
         flames: flames::all(profile, views, &mut symbols),
         scopes: scopes::table(recording),
         threads: threads::table(recording),
         blocks: sites::blocks(profile, &mut symbols),
         block_limits: (LISTED_BLOCKS, LARGE_BLOCK_BYTES),
+        blocks_missing: analyze::blocks::missing(recording.mode),
+        resident: Resident::of(profile).map(|it| it.named_parts()),
+        system: findings_text::system_facts(&process.system),
         gpus: gpu::devices(profile, &mut symbols),
         symbols,
     }

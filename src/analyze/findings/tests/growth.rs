@@ -201,7 +201,7 @@ fn a_sampled_rise_must_stand_out_from_its_error() {
     sampled(2000.0).is_healthy();
     let finding = sampled(20_480.0).only();
     assert!(
-        finding.is_estimate() && finding.evidence.contains("~20.0 MiB"),
+        finding.standard_error().is_some() && finding.evidence.contains("~20.0 MiB"),
         "{finding}"
     );
 }

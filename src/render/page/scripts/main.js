@@ -9,6 +9,7 @@ const SECTIONS = [
   ["scopes", "Scopes", scopesSection],
   ["threads", "Threads", threadsSection],
   ["blocks", "Largest blocks", blocksSection],
+  ["system", "System", systemSection],
   ["gpu", "GPU", gpuSection],
 ];
 

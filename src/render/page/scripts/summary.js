@@ -84,22 +84,26 @@ function growingCard() {
   };
   const seen = profile.domains.filter((domain) => !domain.no_held);
   const live = (domain) => {
-    const lines = largest(domain, "live_bytes", hasDomains || growing.length ? 2 : 3).map((row) => rankedLine(row, "live_bytes", domain.live_bytes));
+    const rows = largest(domain, "live_bytes", hasDomains ? 2 : 3).filter((row) => !growing.some((it) => rowOf(it) === row));
+    const lines = rows.map((row) => rankedLine(row, "live_bytes", domain.live_bytes));
     return lines.length > 0 && [el("h4", `Still live ${profile.moment}${hasDomains ? `, ${domain.name}` : ""}`), el("ol.ranking.quiet", lines)];
   };
   const lists = growing.length < 3 ? seen.map(live).filter(Boolean) : [];
+  const tooShort = profile.too_short_for_growth;
+  const none = tooShort ? empty(`This run was too short to tell: ${tooShort}.`) : el("p.verdict", "No site was found to keep growing.");
   return card(
     "What keeps growing",
     null,
-    growing.length ? el("ol.ranking.growing", growing.map(line)) : seen.length > 0 && el("p.verdict", "No site was found to keep growing."),
+    growing.length ? el("ol.ranking.growing", growing.map(line)) : seen.length > 0 && none,
     profile.domains.map((domain) => domain.no_held && empty(sentence(domain.no_held))),
     lists,
     lists.length > 0 && note("Memory that is still live is not by itself a leak."),
   );
 }
 
-function stake({ estimated, bytes_at_stake: size, allocations_at_stake: allocations }) {
-  return (estimated ? "~" : "") + (size != null ? bytes(size) : counted(allocations, "allocation"));
+function stake({ standard_error: error, bytes_at_stake: size, allocations_at_stake: allocations }) {
+  const text = size != null ? bytes(size) : counted(allocations, "allocation");
+  return error == null ? text : `~${text} ±${Math.ceil((100 * error) / (size ?? allocations))}%`;
 }
 
 function showFinding({ element }) {
@@ -137,5 +141,6 @@ function findingsCard() {
     null,
     items.length ? el("ol.findings", items) : el(unseen ? "p.empty" : "p.verdict", none),
     rest.length > 0 && el("details", el("summary", `${count(rest.length)} more`), el("ol.findings", rest)),
+    profile.not_looked_for.map((gap) => note(`Not looked for: ${gap}.`)),
   );
 }

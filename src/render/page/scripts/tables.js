@@ -89,7 +89,9 @@ function blocksSection() {
     { title: "Life", kind: "picture", cell: (row) => (row.domain.frees_unseen ? null : lifeBar(row.made_ns, row.freed_ns)) },
     textColumn("Thread and scope", (row) => `${row.thread} ${row.scope ?? ""}`, { cell: (row) => symbolName({ function: row.thread, file: row.scope }) }),
   ];
+  const missing = profile.blocks_missing && sentence(profile.blocks_missing);
   const [most, least] = profile.block_limits;
-  const remark = note(`Up to ${count(most)} of the largest blocks of ${trimmed(bytes(least))} or more, live or freed.`);
-  return rows.length > 0 && tableCard("", { label: "Largest blocks", columns, sortBy: "Size" }, rows, remark);
+  const remark = note(`Up to ${count(most)} of the largest blocks of ${trimmed(bytes(least))} or more, live or freed.`, missing && ` ${missing}`);
+  if (!rows.length) return missing && el(".card", empty(missing));
+  return tableCard("", { label: "Largest blocks", columns, sortBy: "Size" }, rows, remark);
 }

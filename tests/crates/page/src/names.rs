@@ -2,7 +2,8 @@
 
 use std::thread;
 
-const TEXT: &str = "</script><script>window.ran=1</script><!--<img src=x> \"a\" 'b' &lt; \\ ;\n@@data@@ 名前 имя";
+const TEXT: &str =
+    "</script><script>window.ran=1</script><!--<img src=x> \"a\" 'b' &lt; \\ ;\n@@data@@ 名前 имя";
 
 pub fn named(what: &str) -> String {
     format!("{what} {TEXT}")
@@ -25,7 +26,7 @@ pub fn run() {
 
 #[inline(never)]
 // SAFETY: nothing else has this name.
-#[unsafe(export_name = "photo_server::</script><b>'exported';")]
+#[unsafe(export_name = "photo_server::'exported';&lt;")]
 fn exported() -> Vec<u8> {
     vec![1; 2 << 20]
 }

@@ -6,7 +6,8 @@ use crate::Run;
 use crate::reader::Reader;
 
 /// What `src/names.rs` gives, with its newline escaped.
-const TEXT: &str = r#"</script><script>window.ran=1</script><!--<img src=x> "a" 'b' &lt; \ ;\n@@data@@ 名前 имя"#;
+const TEXT: &str =
+    r#"</script><script>window.ran=1</script><!--<img src=x> "a" 'b' &lt; \ ;\n@@data@@ 名前 имя"#;
 
 #[test]
 fn names_stay_text() {
@@ -19,7 +20,10 @@ fn names_stay_text() {
     page.assert_reads("#scopes tbody", &[&named("scope"), &named("domain")]);
     page.assert_reads("#threads tbody", &[&named("thread")]);
     page.assert_reads("#range-to", &[&named("checkpoint")]);
-    page.assert_reads("#sites tbody", &["</script><b>'exported';", "выделить_память"]);
+    page.assert_reads(
+        "#sites tbody",
+        &["'exported';&lt;", "выделить_память"],
+    );
     page.assert_reads(".findings", &["выделить_память"]);
     page.click("#sites .opener", "выделить_память");
     page.assert_reads("#sites .stacks", &[&named("thread"), &named("scope")]);
@@ -42,6 +46,9 @@ fn the_policy_refuses_requests_and_markup() {
     let run = Run::new(&["idle"], "exact");
     page.open(&run.page());
     page.assert_reads("#summary", &["No findings"]);
+    if cfg!(target_os = "linux") {
+        page.assert_reads("#system", &["Resident at exit", "live heap", "Page faults"]);
+    }
     let refused = page.eval(
         "new Promise((done) => {
             addEventListener('securitypolicyviolation', (event) => done(event.effectiveDirective));
@@ -49,7 +56,8 @@ fn the_policy_refuses_requests_and_markup() {
         })",
     );
     assert_eq!(refused, "connect-src");
-    let markup = "Promise.resolve().then(() => document.body.innerHTML = '<b>').catch((it) => it.name)";
+    let markup =
+        "Promise.resolve().then(() => document.body.innerHTML = '<b>').catch((it) => it.name)";
     assert_eq!(page.eval(markup), "TypeError");
 }
 
@@ -67,8 +75,14 @@ fn what_is_not_known_is_said() {
             menu.dispatchEvent(new Event('change'));
         })",
     );
-    page.assert_reads("#timeline tr.row", &["branch", "+255 KiB to +512 KiB", "≥ 255 KiB"]);
-    page.assert_reads("#timeline", &["Sites that held 1.00 KiB or less were not all listed"]);
+    page.assert_reads(
+        "#timeline tr.row",
+        &["branch", "+255 KiB to +512 KiB", "≥ 255 KiB"],
+    );
+    page.assert_reads(
+        "#timeline",
+        &["Sites that held 1.00 KiB or less were not all listed"],
+    );
     page.click("#timeline button", "Up to the peak");
     page.assert_reads("#timeline tr.row", &["branch", "+512 KiB 0 B 512 KiB"]);
     page.assert_quiet();
@@ -78,11 +92,20 @@ fn what_is_not_known_is_said() {
     page.assert_reads(".alerts", &["~ marks an estimate"]);
     page.assert_reads(".ranking li", &["decode_photo", "~16.0 MiB ±"]);
     page.assert_reads("#timeline tr.row", &["~+16.0 MiB"]);
+    page.assert_reads("#summary", &["Not looked for: regrowth on the host"]);
+    page.assert_reads("#blocks", &["only the sampled are listed"]);
 
     let run = Run::new(&[], "counters");
     page.open(&run.page());
     page.assert_reads(".tile", &["Peak 32.0 MiB"]);
-    for section in ["#summary", "#timeline", "#flamegraph", "#sites", "#histograms"] {
+    page.assert_reads("#blocks", &["needs MEMPROF_MODE=exact"]);
+    for section in [
+        "#summary",
+        "#timeline",
+        "#flamegraph",
+        "#sites",
+        "#histograms",
+    ] {
         page.assert_reads(section, &["counters records no host sites"]);
     }
     page.assert_reads("#scopes tr.row", &["handle_request 240,000", "– –"]);
@@ -109,12 +132,18 @@ fn a_gpu_has_its_gauges_its_map_and_its_resources() {
     page.assert_reads(".flame", &["gpu:0", "shadow_map"]);
 
     let resources = "[aria-label$=resources] tr.row";
-    page.assert_reads(resources, &[&format!("label {TEXT}"), "16.0 MiB retained", "shadow_map"]);
+    page.assert_reads(
+        resources,
+        &[&format!("label {TEXT}"), "16.0 MiB retained", "shadow_map"],
+    );
     page.click("#gpu label", "latest");
     let [_, _, retained] = page.find(".block .owner-retained", "");
     let [_, _, mesh] = page.find(".block .owner-live", "");
     assert!((retained / mesh - 4.0).abs() < 0.1, "{retained} {mesh}");
     assert_eq!(page.texts(".block .owner-live").len(), 12);
-    assert_eq!(page.eval("[window.ran, all('img').length]"), json!([null, 0]));
+    assert_eq!(
+        page.eval("[window.ran, all('img').length]"),
+        json!([null, 0])
+    );
     page.assert_quiet();
 }

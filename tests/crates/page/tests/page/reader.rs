@@ -28,7 +28,8 @@ impl Reader {
     }
 
     pub fn resize(&mut self, width: u32) {
-        let size = json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
+        let size =
+            json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
         (self.browser).call("Emulation.setDeviceMetricsOverride", size);
     }
 
@@ -41,15 +42,20 @@ impl Reader {
                 return {expression};
             }})()"
         );
-        let params = json!({ "expression": expression, "awaitPromise": true, "returnByValue": true });
+        let params =
+            json!({ "expression": expression, "awaitPromise": true, "returnByValue": true });
         let mut result = self.browser.call("Runtime.evaluate", params);
-        assert!(result["exceptionDetails"].is_null(), "{expression}: {result}");
+        assert!(
+            result["exceptionDetails"].is_null(),
+            "{expression}: {result}"
+        );
         result["result"]["value"].take()
     }
 
     /// The text of each match, with one space between its pieces.
     pub fn texts(&mut self, selector: &str) -> Vec<String> {
-        let texts = format!(r"all({selector:?}).map((it) => it.innerText.replace(/\s+/g, ' ').trim())");
+        let texts =
+            format!(r"all({selector:?}).map((it) => it.innerText.replace(/\s+/g, ' ').trim())");
         serde_json::from_value(self.eval(&texts)).unwrap()
     }
 
@@ -82,7 +88,11 @@ impl Reader {
             ("mouseMoved", to, 1),
             ("mouseReleased", to, 0),
         ] {
-            let button = if (kind, buttons) == ("mouseMoved", 0) { "none" } else { "left" };
+            let button = if (kind, buttons) == ("mouseMoved", 0) {
+                "none"
+            } else {
+                "left"
+            };
             let event = json!({ "type": kind, "x": x, "y": y, "button": button, "buttons": buttons, "clickCount": 1 });
             self.browser.call("Input.dispatchMouseEvent", event);
         }
@@ -115,7 +125,8 @@ impl Reader {
 
     /// Presses Tab until a match has the focus.
     pub fn tab_to(&mut self, selector: &str) {
-        let arrived = json!({ "expression": format!("document.activeElement.matches({selector:?})") });
+        let arrived =
+            json!({ "expression": format!("document.activeElement.matches({selector:?})") });
         for _ in 0..200 {
             self.press("Tab");
             if self.browser.call("Runtime.evaluate", arrived.clone())["result"]["value"] == true {

@@ -25,7 +25,10 @@ fn the_summary_answers_the_three_questions_and_leads_on() {
         page.assert_reads(".tile", &["Peak 32.0 MiB"]);
         page.assert_reads(".ranking li", &["decode_photo", "server.rs:", "16.0 MiB"]);
         page.assert_reads(".growing li", &["remember_session"]);
-        page.assert_reads(".findings", &["Keeps growing", "remember_session", "handle_request"]);
+        page.assert_reads(
+            ".findings",
+            &["Keeps growing", "remember_session", "handle_request"],
+        );
         page.click(".ranking button", "load_index");
         page.assert_reads(".found", &["6.00 MiB at the peak"]);
     });
@@ -88,14 +91,19 @@ fn tables_sort_filter_and_open() {
         page.assert_reads(SITES, &["handle_request", "240,000"]);
         page.click("#sites th button", "Allocations");
         let cells = page.texts("#sites tr.row td:nth-child(5)");
-        let counts = cells.iter().map(|it| it.replace(',', "").parse::<u64>().unwrap());
+        let counts = cells
+            .iter()
+            .map(|it| it.replace(',', "").parse::<u64>().unwrap());
         assert!(cells[0] == "1" && counts.is_sorted(), "{cells:?}");
 
         page.click("#sites input", "");
         page.write("shrink");
         assert_eq!(page.texts(SITES).len(), 1);
         page.click("#sites .opener", "shrink_photo");
-        page.assert_reads("#sites .stacks", &["thread main", "make_thumbnails", "server::run"]);
+        page.assert_reads(
+            "#sites .stacks",
+            &["thread main", "make_thumbnails", "server::run"],
+        );
 
         page.click("#scopes th button", "Call peak");
         page.assert_reads("#scopes tr.row", &["make_thumbnails 1 18.0 MiB"]);
@@ -107,10 +115,15 @@ fn tables_sort_filter_and_open() {
 fn the_keyboard_alone_will_do() {
     at_the_server(|page| {
         page.tab_to(".charts");
-        let end = |page: &mut Reader, which| page.eval(&format!("all('#range-{which}')[0].selectedIndex"));
+        let end = |page: &mut Reader, which| {
+            page.eval(&format!("all('#range-{which}')[0].selectedIndex"))
+        };
         let peak = end(page, "to").as_u64().unwrap();
         page.press("ArrowLeft ArrowLeft Shift+ArrowRight");
-        assert_eq!((end(page, "from"), end(page, "to")), (json!(1), json!(peak - 2)));
+        assert_eq!(
+            (end(page, "from"), end(page, "to")),
+            (json!(1), json!(peak - 2))
+        );
         page.tab_to("#range-from");
         page.press("ArrowUp ArrowUp");
         page.tab_to("#range-to");
@@ -122,7 +135,7 @@ fn the_keyboard_alone_will_do() {
         page.assert_reads("#timeline tbody", &["+4.00 MiB"]);
 
         page.tab_to(".flame");
-        page.press("ArrowDown ArrowDown ArrowDown ArrowRight Enter");
+        page.press("ArrowDown ArrowDown ArrowRight ArrowDown Enter");
         page.assert_reads(".flame-status", &["remember_session", "8.00 MiB"]);
         assert_eq!(page.texts(".frame.above").len(), 3);
         page.press("Escape");
@@ -152,7 +165,9 @@ fn it_follows_the_theme_and_fits_a_narrow_screen() {
 
         page.resize(360);
         let overflow = "all('html, .card, .plot').filter((it) => it.scrollWidth > it.clientWidth)";
-        let overflow = page.eval(&format!("{overflow}.map((it) => it.innerText.slice(0, 40))"));
+        let overflow = page.eval(&format!(
+            "{overflow}.map((it) => it.innerText.slice(0, 40))"
+        ));
         assert_eq!(overflow, json!([]));
     });
 }
