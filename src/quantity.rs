@@ -4,8 +4,13 @@ use std::time::Duration;
 
 /// `512k`, `1.5 GiB`, `64 MB`. A bare `k`, `m` or `g` counts in 1024s, like `KiB`; `kB` in 1000s.
 pub(crate) fn bytes(text: &str) -> Option<u64> {
+    // A copy from a web page or a spreadsheet can have any kind of space before the unit.
+    let text = text
+        .to_lowercase()
+        .replace(char::is_whitespace, " ")
+        .replace("bytes", "b");
     let config = parse_size::Config::new();
-    let config = if text.ends_with(['b', 'B']) {
+    let config = if text.ends_with('b') {
         config.with_decimal()
     } else {
         config.with_binary()

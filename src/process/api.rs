@@ -1,6 +1,8 @@
 //! What a program can ask of its own profiler.
 
-pub use super::control::*;
+pub use super::control::{
+    Totals, domain_totals, pause, reset, reset_peak, restart_after_fork, resume, totals,
+};
 pub use super::threshold::{Crossing, Threshold, dump_at};
 use crate::Profile;
 

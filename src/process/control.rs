@@ -2,7 +2,7 @@
 
 use super::{background, run};
 
-/// The totals of the host. See [`totals`].
+/// The totals of the host, or of another domain. See [`totals`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Totals {
@@ -14,20 +14,6 @@ pub struct Totals {
     pub live_bytes: u64,
     /// The highest live bytes.
     pub peak_bytes: u64,
-}
-
-/// The totals of any domain. See [`domain_totals`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DomainTotals {
-    /// Successful allocations, reallocs included.
-    pub allocations: u64,
-    /// The sum of their sizes.
-    pub allocated_bytes: u64,
-    /// Allocated and not yet freed. Absent if the domain's frees cannot be seen.
-    pub live_bytes: Option<u64>,
-    /// The highest live bytes. Absent likewise.
-    pub peak_bytes: Option<u64>,
 }
 
 /// The host's totals now, in any mode but `off`. It allocates nothing and looks at no site.
@@ -43,23 +29,18 @@ pub struct DomainTotals {
 /// # }
 /// ```
 pub fn totals() -> Option<Totals> {
-    let host = memprof_runtime::totals().next()?;
-    Some(Totals {
-        allocations: host.allocations,
-        allocated_bytes: host.allocated_bytes,
-        live_bytes: host.live_bytes?,
-        peak_bytes: host.peak_bytes?,
-    })
+    domain_totals("host")
 }
 
-/// The totals of the domain with this name, such as `gpu:0`, if there is one.
-pub fn domain_totals(name: &str) -> Option<DomainTotals> {
+/// The same for the domain with this name, such as `gpu:0`. `None` if there is no such domain, or
+/// if memprof cannot see its frees.
+pub fn domain_totals(name: &str) -> Option<Totals> {
     let domain = memprof_runtime::totals().find(|domain| domain.name == name)?;
-    Some(DomainTotals {
+    Some(Totals {
         allocations: domain.allocations,
         allocated_bytes: domain.allocated_bytes,
-        live_bytes: domain.live_bytes,
-        peak_bytes: domain.peak_bytes,
+        live_bytes: domain.live_bytes?,
+        peak_bytes: domain.peak_bytes?,
     })
 }
 

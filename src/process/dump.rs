@@ -75,6 +75,13 @@ pub(super) fn write_failure(run: &Run, name: &str, why: &str) -> String {
     }
 }
 
+/// Leaves a profile of a limit of `#[track_mem]` that `scope` broke, if that was asked for.
+pub(crate) fn at_broken_limit(scope: fn() -> String) {
+    if run::current().is_some_and(|run| run.settings.dump_on_limit) {
+        memprof_runtime::internal(|| write_now(&format!("{} broke a limit", scope())));
+    }
+}
+
 /// Leaves a profile of a failure that the program may survive, from any thread, and says so.
 pub(crate) fn write_now(why: &str) {
     static WRITTEN: AtomicU32 = AtomicU32::new(0);

@@ -11,7 +11,7 @@ use memprof_runtime::internal;
 use super::run::{self, Run};
 use super::{dump, folder, system, warn};
 use crate::profile::system::{Load, Pressure};
-use crate::{quantity, units};
+use crate::units;
 
 /// The time between two looks.
 const STEP_NS: u64 = 100_000_000;
@@ -29,18 +29,12 @@ pub enum Threshold {
 /// What the callback of [`dump_at`] is told.
 #[derive(Clone, Debug)]
 pub struct Crossing {
-    threshold: Threshold,
     live_bytes: u64,
     dump: Option<PathBuf>,
 }
 
 impl Crossing {
-    /// The threshold that was crossed.
-    pub fn threshold(&self) -> Threshold {
-        self.threshold
-    }
-
-    /// The host's live bytes when that was noticed.
+    /// The host's live bytes when the crossing was noticed.
     pub fn live_bytes(&self) -> u64 {
         self.live_bytes
     }
@@ -103,12 +97,6 @@ fn watches() -> impl Iterator<Item = &'static Watch> {
 }
 
 impl Threshold {
-    /// `1.5 GiB` or `high`.
-    pub(super) fn parse(text: &str) -> Option<Self> {
-        let size = quantity::bytes(text).map(Self::LiveBytes);
-        size.or_else(|| Pressure::named(text).map(Self::Pressure))
-    }
-
     /// Whether the threshold is reached by `part` of these figures. `None` if that is unknown.
     fn is_reached(self, live_bytes: u64, load: Option<Load>, part: fn(u64) -> u64) -> Option<bool> {
         Some(match self {
@@ -166,11 +154,7 @@ pub(super) fn look(run: &Run) -> u64 {
         let threshold = watch.threshold;
         match (&watch.callback, dump.clone()) {
             (Some(callback), dump) => {
-                let crossing = Crossing {
-                    threshold,
-                    live_bytes,
-                    dump,
-                };
+                let crossing = Crossing { live_bytes, dump };
                 _ = catch_unwind(AssertUnwindSafe(|| callback(&crossing)));
             }
             (None, Some(path)) => warn(&format!("{threshold}: dump in {}", folder::shown(&path))),

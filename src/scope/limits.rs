@@ -68,7 +68,10 @@ impl Watch {
         if limits.broken(&usage).next().is_some() {
             // The first, tenth, hundredth and so on: a hot function must not flood the log.
             let is_due = |failures: u64| 10_u64.pow(failures.ilog10()) == failures;
-            limits.fail(is_due, || limits.describe(&usage));
+            limits.fail(is_due, || {
+                crate::process::dump::at_broken_limit(limits.name);
+                limits.describe(&usage)
+            });
         }
     }
 }

@@ -75,8 +75,7 @@ pub fn steers() {
     drop(block(8 << 20));
     let start = totals();
     assert!(start.peak_bytes >= start.live_bytes + (8 << 20));
-    let host = memprof::domain_totals("host").unwrap();
-    assert_eq!(host.live_bytes, Some(start.live_bytes));
+    assert_eq!(memprof::domain_totals("host"), Some(start));
     assert_eq!(memprof::domain_totals("none"), None);
 
     memprof::reset_peak();
@@ -101,6 +100,15 @@ pub fn steers() {
     assert_eq!(end.peak_bytes, start.live_bytes + 500);
 }
 
+#[memprof::track_mem(max_allocations = 0, on_limit = "report")]
+fn frugal() {
+    drop(block(100));
+}
+
+pub fn breaks_a_limit() {
+    (0..9).for_each(|_| frugal());
+}
+
 /// Prints the dump of one crossing. The callback before its own panics.
 pub fn crosses() {
     const THRESHOLD: Threshold = Threshold::LiveBytes(10 << 20);
@@ -111,7 +119,6 @@ pub fn crosses() {
     });
     let _held = block(8 << 20);
     let crossing = receiver.recv().unwrap();
-    assert_eq!(crossing.threshold(), THRESHOLD);
     assert!(crossing.live_bytes() >= 11 << 20);
     println!("{}", crossing.dump().unwrap().display());
 }

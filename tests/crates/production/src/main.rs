@@ -84,6 +84,7 @@ fn main() {
         "overflows" => _ = troubles::overflows(0),
         "samples" => figures::samples(argument()),
         "steers" => figures::steers(),
+        "breaks-a-limit" => figures::breaks_a_limit(),
         "crosses" => figures::crosses(),
         "serves" => server::serve(argument() == "leaking"),
         other => panic!("no program is called {other}"),

@@ -46,6 +46,20 @@ fn a_panic_that_aborts_leaves_a_profile() {
 }
 
 #[test]
+fn a_broken_limit_leaves_a_profile_if_that_is_asked_for() {
+    let run = |switch| {
+        let settings = [("MEMPROF_DUMP_ON_LIMIT", switch), ("MEMPROF_REPORT", "off")];
+        start(&["breaks-a-limit"], &settings).end()
+    };
+    assert_eq!(files(&run("").out), [""; 0]);
+    let ended = run("on");
+    ended.succeeded();
+    assert_eq!(files(&ended.out), ["failure-1.memprof"]);
+    let why = "service::figures::frugal broke a limit";
+    check_profile(&ended.file(""), "failure", Some(why));
+}
+
+#[test]
 fn a_stack_overflow_ends_as_without_memprof() {
     let ended = start(&["overflows"], &[]).end();
     ended.died_of(SIGABRT);
