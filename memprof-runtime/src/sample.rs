@@ -63,35 +63,49 @@ impl Sampler {
 mod tests {
     use super::*;
 
-    /// Checks the mean of 400 runs against the truth, and their spread against the stated error.
-    fn check(sizes: &[u64]) {
-        const RUNS: u64 = 400;
-        const MEAN: u64 = 4096;
-        let (bytes, blocks) = (sizes.iter().sum::<u64>() as f64, sizes.len() as f64);
-        let (mut byte_errors, mut block_errors) = (Vec::new(), Vec::new());
-        for seed in 0..RUNS {
+    const RUNS: u64 = 400;
+    const MEAN: u64 = 4096;
+
+    /// Checks the mean of the runs' errors against zero, and their spread against its bound.
+    fn check_figure(sizes: &[u64], counts: fn(usize) -> bool, in_bytes: bool) {
+        let counted = || {
+            (0..sizes.len())
+                .filter(|&at| counts(at))
+                .map(|at| sizes[at] as f64)
+        };
+        let (truth, variance): (f64, f64) = if in_bytes {
+            (counted().sum(), counted().sum::<f64>() * MEAN as f64)
+        } else {
+            (
+                counted().count() as f64,
+                counted().map(|size| MEAN as f64 / size).sum(),
+            )
+        };
+        let error = |seed| {
             let mut random = Random(seed);
             let mut sampler = Sampler::with_mean(Some(MEAN), &mut random);
-            let picked = sizes
-                .iter()
-                .filter_map(|&size| sampler.pick(size, &mut random));
-            let estimate = picked.fold((0.0, 0.0), |sum, (blocks, bytes)| {
-                (sum.0 + f64::from(blocks), sum.1 + bytes as f64)
+            let picked = sizes.iter().enumerate().filter_map(|(at, &size)| {
+                let (blocks, bytes) = sampler.pick(size, &mut random).filter(|_| counts(at))?;
+                Some(if in_bytes { bytes } else { blocks.into() })
             });
-            block_errors.push(estimate.0 - blocks);
-            byte_errors.push(estimate.1 - bytes);
-        }
-        let spread = |errors: &[f64]| {
-            (errors.iter().map(|error| error * error).sum::<f64>() / RUNS as f64).sqrt()
+            picked.sum::<u64>() as f64 - truth
         };
-        for errors in [&byte_errors, &block_errors] {
-            let bias = errors.iter().sum::<f64>() / RUNS as f64;
-            assert!(
-                bias.abs() <= 3.5 * spread(errors) / (RUNS as f64).sqrt(),
-                "a bias of {bias}"
-            );
+        let errors: Vec<_> = (0..RUNS).map(error).collect();
+        let bias = errors.iter().sum::<f64>() / RUNS as f64;
+        let spread = (errors.iter().map(|error| error * error).sum::<f64>() / RUNS as f64).sqrt();
+        assert!(
+            bias.abs() <= 3.5 * spread / (RUNS as f64).sqrt(),
+            "a bias of {bias}"
+        );
+        assert!(spread <= 1.1 * variance.sqrt(), "a spread of {spread}");
+    }
+
+    /// Blocks and bytes, of all that is allocated and of every third block, which stays live.
+    fn check(sizes: &[u64]) {
+        for in_bytes in [false, true] {
+            check_figure(sizes, |_| true, in_bytes);
+            check_figure(sizes, |at| at % 3 == 0, in_bytes);
         }
-        assert!(spread(&byte_errors) <= 1.1 * (bytes * MEAN as f64).sqrt());
     }
 
     #[test]

@@ -126,12 +126,37 @@ impl Basis {
         !matches!(self, Self::Absent(_))
     }
 
-    /// A bound on the standard error of a figure in bytes, if it is an estimate.
-    pub(crate) fn error(&self, bytes: u64) -> Option<u64> {
+    fn distance(&self) -> Option<u64> {
         match *self {
-            Self::Sampled(distance) => Some((bytes as f64 * distance as f64).sqrt().ceil() as u64),
+            Self::Sampled(distance) => Some(distance),
             _ => None,
         }
+    }
+
+    /// A bound on the standard error of a figure in bytes, if it is an estimate. Finding no sample
+    /// does not show that there was nothing, so zero has the error of one sample.
+    pub(crate) fn error(&self, bytes: u64) -> Option<u64> {
+        let distance = self.distance()?;
+        Some((bytes.max(distance) as f64 * distance as f64).sqrt().ceil() as u64)
+    }
+
+    /// A bound on the variance of a count of blocks that have at least `size` each. That of a sum
+    /// of counts is the sum of theirs. Zero unless it is an estimate.
+    pub(crate) fn count_variance(&self, count: u64, size: u64) -> u64 {
+        let distance = self.distance().unwrap_or(0);
+        (count as f64 * distance as f64 / size.max(1) as f64).ceil() as u64
+    }
+
+    /// The same for a site's allocations. A bucket's sizes are over eight ninths of its bound.
+    pub(crate) fn site_variance(&self, site: &Site) -> u64 {
+        let buckets = site.sizes.iter().filter(|_| self.distance().is_some());
+        total(buckets.map(|&(bound, count)| self.count_variance(count, bound - bound / 9)))
+    }
+
+    /// The standard error that goes with such a variance, if the count is an estimate.
+    pub(crate) fn count_error(&self, variance: u64) -> Option<u64> {
+        self.distance()
+            .map(|_| (variance as f64).sqrt().ceil() as u64)
     }
 }
 
@@ -149,6 +174,7 @@ pub(crate) struct Figures {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Errors {
     /// Absent where allocations and their bytes are exact.
+    pub allocations: Option<u64>,
     pub allocated_bytes: Option<u64>,
     pub live_bytes: u64,
     pub bytes_at_peak: u64,
@@ -164,7 +190,19 @@ impl Figures {
         figures
     }
 
-    /// Likewise, but allocations and their bytes come from tallies and are exact.
+    /// Adds the error of the allocations, which follows from the sizes at each of the `sites`.
+    pub(crate) fn with_count_error<'a>(
+        mut self,
+        sites: impl Iterator<Item = &'a Site>,
+        basis: &Basis,
+    ) -> Self {
+        if let Some(errors) = &mut self.standard_errors {
+            errors.allocations = basis.count_error(total(sites.map(|it| basis.site_variance(it))));
+        }
+        self
+    }
+
+    /// Like [`Self::of_sites`], but allocations and their bytes come from tallies and are exact.
     pub(crate) fn of_tallies(sums: Sums, held: &Basis) -> Self {
         let errors = held
             .error(sums.live_bytes)
@@ -175,6 +213,7 @@ impl Figures {
             live_bytes: held.is_present().then_some(sums.live_bytes),
             bytes_at_peak: held.is_present().then_some(sums.bytes_at_peak),
             standard_errors: errors.map(|(live_bytes, bytes_at_peak)| Errors {
+                allocations: None,
                 allocated_bytes: None,
                 live_bytes,
                 bytes_at_peak,
@@ -196,14 +235,14 @@ impl Figures {
             .is_some_and(|errors| metric.is_held() || errors.allocated_bytes.is_some())
     }
 
-    /// A bound on the standard error of an estimate of bytes.
+    /// A bound on the standard error of an estimate.
     pub(crate) fn error(&self, metric: Metric) -> Option<u64> {
         let errors = self.standard_errors?;
         match metric {
             Metric::Peak => Some(errors.bytes_at_peak),
             Metric::Live => Some(errors.live_bytes),
             Metric::Allocated => errors.allocated_bytes,
-            Metric::Allocations => None,
+            Metric::Allocations => errors.allocations,
         }
     }
 }

@@ -44,6 +44,8 @@ pub(crate) struct Frame {
     pub depth: usize,
     /// With its children.
     pub weight: u64,
+    /// Of the weight, if that is an estimated count.
+    variance: u64,
     /// Positions in [`Flame::frames`], widest first.
     pub children: Vec<usize>,
 }
@@ -115,6 +117,7 @@ impl<'a> Flame<'a> {
                     root,
                     depth: 0,
                     weight,
+                    variance: total(ends.iter().map(|end| end.variance)),
                     children: Vec::new(),
                 });
                 let (of_domain, outermost) = Weights::new(&selection, ends, view.inverted);
@@ -166,6 +169,7 @@ impl<'a> Flame<'a> {
                 root,
                 depth,
                 weight,
+                variance: total(parts.iter().map(|part| part.variance)),
                 children: Vec::new(),
             });
             self.offer(
@@ -209,6 +213,15 @@ impl<'a> Flame<'a> {
         frame.symbol.map_or(&self.roots[frame.root].symbol, |id| {
             &self.symbols[id.index()]
         })
+    }
+
+    /// A bound on the standard error of a frame's weight, if that is an estimate.
+    pub(crate) fn error(&self, frame: &Frame) -> Option<u64> {
+        let basis = &self.roots[frame.root].basis;
+        match self.metric {
+            Metric::Allocations => basis.count_error(frame.variance),
+            _ => basis.error(frame.weight),
+        }
     }
 
     /// A frame's weight without its children.

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use memprof_runtime::raw::{DomainId, SiteId};
+use memprof_runtime::raw::{DomainId, Site, SiteId};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::figures::{Basis, Figures, Metric, Sums};
+use super::figures::{Basis, Figures, Metric, Sums, total};
 use crate::profile::Profile;
 use crate::profile::names::{Origin, Symbol, SymbolId};
 
@@ -75,7 +75,8 @@ pub(crate) fn table(profile: &Profile, domain: DomainId) -> Vec<SiteRow<'_>> {
     let rows = merged.into_iter().map(|(symbol, (sums, sites))| SiteRow {
         domain: &totals.name,
         location: calls.symbol(symbol).into(),
-        figures: Figures::of_sites(sums, &held),
+        figures: Figures::of_sites(sums, &held)
+            .with_count_error(sites.iter().map(|id| &recording.sites[id.index()]), &held),
         sites,
     });
     let mut rows: Vec<_> = rows.collect();
@@ -95,15 +96,23 @@ pub(crate) fn ranked<'r, 'a>(rows: &'r [SiteRow<'a>], metric: Metric) -> Vec<&'r
     ranked
 }
 
+/// A function of a dependency, and its part of a row's figure.
+pub(crate) struct Maker<'a> {
+    pub function: &'a str,
+    pub value: u64,
+    /// A bound on the standard error, if the value is an estimate.
+    pub error: Option<u64>,
+}
+
 /// The functions of dependencies that made a row's allocations on its behalf, and how much of
 /// `metric` each made, largest first.
 pub(crate) fn made_by<'a>(
     profile: &'a Profile,
     row: &SiteRow<'_>,
     metric: Metric,
-) -> Vec<(&'a str, u64)> {
+) -> Vec<Maker<'a>> {
     let calls = profile.calls();
-    let mut sums: FxHashMap<&str, Sums> = FxHashMap::default();
+    let mut sites: FxHashMap<&str, Vec<&Site>> = FxHashMap::default();
     for site in row
         .sites
         .iter()
@@ -115,13 +124,25 @@ pub(crate) fn made_by<'a>(
             .map(|id| calls.symbol(id))
             .find(|it| it.origin == Origin::Dependency)
         {
-            *sums.entry(&maker.function).or_default() += site.into();
+            sites.entry(&maker.function).or_default().push(site);
         }
     }
-    let mut makers: Vec<_> = sums
-        .into_iter()
-        .map(|(name, sums)| (name, sums.get(metric)))
-        .collect();
-    makers.sort_by_key(|&(name, value)| (Reverse(value), name));
+    let makers = sites.into_iter().map(|(function, sites)| {
+        let basis = Basis::of(&profile.recording, sites[0].place.domain, metric);
+        let value = total(sites.iter().map(|&site| Sums::from(site).get(metric)));
+        let error = match metric {
+            Metric::Allocations => {
+                basis.count_error(total(sites.iter().map(|site| basis.site_variance(site))))
+            }
+            _ => basis.error(value),
+        };
+        Maker {
+            function,
+            value,
+            error,
+        }
+    });
+    let mut makers: Vec<_> = makers.collect();
+    makers.sort_by_key(|maker| (Reverse(maker.value), maker.function));
     makers
 }

@@ -3,7 +3,7 @@
 use memprof_runtime::raw::{OwnMemory, Snapshot};
 
 use super::units;
-use crate::analyze::figures::{Basis, Figures, Metric, total};
+use crate::analyze::figures::{Figures, Metric, total};
 use crate::profile::Reason;
 
 /// Stands for a figure that was not measured.
@@ -33,23 +33,21 @@ pub(crate) fn figure(figures: &Figures, metric: Metric) -> String {
     }
 }
 
-/// The same for any sum of sites.
-pub(crate) fn based(metric: Metric, value: u64, basis: &Basis) -> String {
-    match basis.error(value) {
+/// The same for any figure that is an estimate if it has an error.
+pub(crate) fn with_error(metric: Metric, value: u64, error: Option<u64>) -> String {
+    match error {
         None => amount(metric, value),
         error => estimate(metric, value, error),
     }
 }
 
 pub(crate) fn estimate(metric: Metric, value: u64, error: Option<u64>) -> String {
-    let amount = amount(metric, value);
-    match error.filter(|_| value > 0 && metric != Metric::Allocations) {
-        Some(error) => format!(
-            "~{amount} ±{:.0}%",
-            (100.0 * error as f64 / value as f64).ceil()
-        ),
-        None => format!("~{amount}"),
-    }
+    let error = match error {
+        None | Some(0) => String::new(),
+        Some(error) if value == 0 => format!(" ±{}", amount(metric, error)),
+        Some(error) => format!(" ±{:.0}%", (100.0 * error as f64 / value as f64).ceil()),
+    };
+    format!("~{}{error}", amount(metric, value))
 }
 
 /// When a profile's live bytes were live.

@@ -233,7 +233,7 @@ fn dress(
 }
 
 fn amount(flame: &Flame<'_>, frame: &Frame) -> String {
-    let amount = cells::based(flame.metric, frame.weight, &flame.roots[frame.root].basis);
+    let amount = cells::with_error(flame.metric, frame.weight, flame.error(frame));
     let unit = if frame.weight == 1 {
         " allocation"
     } else {

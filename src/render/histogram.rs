@@ -2,7 +2,7 @@
 
 use super::svg::{self, LINE_HEIGHT, escape};
 use super::{caption, cells, units};
-use crate::analyze::figures::Metric;
+use crate::analyze::figures::{Metric, total};
 use crate::analyze::histogram::{self, Bars, Histogram};
 use crate::analyze::percentiles::Percentiles;
 use crate::analyze::view::View;
@@ -36,7 +36,7 @@ pub(super) fn draw(profile: &Profile, of: Histogram, view: &View, bars: &Bars) -
         );
         return svg::message(&title, &notes);
     };
-    let total = chart.amount(bars.total);
+    let total = chart.amount(&bars.bars);
     notes.insert(
         0,
         format!(
@@ -78,13 +78,23 @@ impl Chart<'_> {
         }
     }
 
-    fn amount(&self, value: u64) -> String {
+    /// The sum of some of the bars.
+    fn amount(&self, bars: &[(u64, u64)]) -> String {
         let Bars { metric, basis, .. } = self.bars;
+        let value = total(bars.iter().map(|bar| bar.1));
         if caption::is_exact(self.of, self.bars) {
-            cells::amount(*metric, value)
-        } else {
-            cells::estimate(*metric, value, basis.error(value))
+            return cells::amount(*metric, value);
         }
+        let variances = bars
+            .iter()
+            .map(|&(bound, count)| basis.count_variance(count, bound / 2));
+        let error = match (self.of, metric) {
+            (Histogram::Sizes, Metric::Allocations) => basis.count_error(total(variances)),
+            // It would follow from the sizes of the freed blocks, which are not kept by lifetime.
+            (Histogram::Lifetimes, Metric::Allocations) => None,
+            _ => basis.error(value),
+        };
+        cells::estimate(*metric, value, error)
     }
 
     fn bound(&self, bound: u64) -> String {
@@ -131,7 +141,10 @@ impl Chart<'_> {
                     .map(|(name, _)| name)
                     .collect();
                 let length = (BARS_WIDTH * value as f64 / longest).max(1.5);
-                let (amount, share) = (self.amount(value), escape(&units::percent(value, *total)));
+                let (amount, share) = (
+                    self.amount(&bars[row..=row]),
+                    escape(&units::percent(value, *total)),
+                );
                 let (text_x, marks) = (BARS_X as f64 + length + 8.0, marks.join(" "));
                 out += &format!(
                     r##"<rect x="{BARS_X}" y="3" width="{length:.1}" height="16" rx="2" fill="#5b9bd5"/><text x="{text_x:.1}" y="15">{amount}<tspan dx="8" fill="#57606a">{share}</tspan><tspan dx="10" font-weight="600" fill="#c2570c">{marks}</tspan></text>"##

@@ -119,11 +119,11 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, lines: usize, out: &mut 
     for (row, metric, whole, words) in picks.take(lines) {
         let value = row.figures.get(metric).unwrap_or_default();
         let mut location = shortened(&row.location.to_string(), LOCATION_WIDTH).into_owned();
-        if let Some(&(maker, made)) = sites::made_by(profile, row, metric).first()
-            && made > value / 2
+        if let Some(maker) = sites::made_by(profile, row, metric).first()
+            && maker.value > value / 2
         {
-            let how_much = if made == value { "" } else { " mostly" };
-            location += &format!(",{how_much} in {}", shortened(maker, MAKER_WIDTH));
+            let how_much = if maker.value == value { "" } else { " mostly" };
+            location += &format!(",{how_much} in {}", shortened(maker.function, MAKER_WIDTH));
         }
         table.row([
             &cells::figure(&row.figures, metric),

@@ -132,31 +132,26 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, rows: &[SiteRow<'_>], ou
     for (metric, title, whole) in lists {
         let ranked = sites::ranked(rows, metric);
         let mut table = Table::new(&[("", Right), ("", Right), ("", Left)]);
-        let (basis, whole) = (
-            Basis::of(&profile.recording, domain.id, metric),
-            whole.unwrap_or_default(),
-        );
-        let mut add = |value: u64, name: &str| {
-            let cells = [
-                cells::based(metric, value, &basis),
+        let whole = whole.unwrap_or_default();
+        let mut add = |value: u64, error: Option<u64>, name: &str| {
+            table.row([
+                cells::with_error(metric, value, error),
                 units::percent(value, whole),
-            ];
-            table.row(
-                cells
-                    .into_iter()
-                    .chain([shortened(name, NAME_WIDTH).into()]),
-            );
+                shortened(name, NAME_WIDTH).into(),
+            ]);
         };
         for row in ranked.iter().take(MAX_SITES) {
-            add(
-                row.figures.get(metric).unwrap_or_default(),
-                &row.location.to_string(),
-            );
+            let value = row.figures.get(metric).unwrap_or_default();
+            add(value, row.figures.error(metric), &row.location.to_string());
             let makers = sites::made_by(profile, row, metric)
                 .into_iter()
                 .take(MAX_MAKERS);
-            for (maker, value) in makers.filter(|&(_, value)| value > whole / 20) {
-                add(value, &format!("  of which in {maker}"));
+            for maker in makers.filter(|maker| maker.value > whole / 20) {
+                add(
+                    maker.value,
+                    maker.error,
+                    &format!("  of which in {}", maker.function),
+                );
             }
         }
         section(
@@ -291,7 +286,13 @@ fn notes(profile: &Profile, report: &Report<'_>, out: &mut String) {
         match Basis::of(recording, domain.id, Metric::Live) {
             Basis::Absent(why) => notes.push(why),
             Basis::Sampled(distance) if domain.id == DomainId::HOST => {
-                notes.push(cells::sampling_note(distance))
+                notes.push(cells::sampling_note(distance));
+                if !report.blocks.is_empty() {
+                    notes.push(
+                        "of the host's largest blocks, only those that were sampled are listed"
+                            .into(),
+                    );
+                }
             }
             _ => {}
         }

@@ -112,9 +112,9 @@ fn makers_of_the_peak<'a>(profile: &'a Profile, row: &SiteRow<'_>) -> Vec<(&'a s
         sites: row.sites.iter().copied().filter(holds).collect(),
         ..*row
     };
-    let mut makers = sites::made_by(profile, &holders, Metric::Peak);
-    makers.truncate(MAKERS);
-    makers
+    let makers = sites::made_by(profile, &holders, Metric::Peak).into_iter();
+    let makers = makers.take(MAKERS).map(|it| (it.function, it.value));
+    makers.collect()
 }
 
 fn heaviest_stacks<'a>(

@@ -91,7 +91,8 @@ fn check_estimates(runs: usize) {
                 "{line}"
             );
             let slack = 1.0 + 3.5 / (runs as f64).sqrt();
-            assert!(index == 0 || spread <= slack * stated, "{line}");
+            assert!(spread <= slack * stated, "{line}");
+            assert!(within >= 0.95 - 1.4 / (runs as f64).sqrt(), "{line}");
         }
     }
 }
@@ -99,6 +100,54 @@ fn check_estimates(runs: usize) {
 #[test]
 fn sampled_estimates_are_unbiased_and_within_their_error() {
     check_estimates(40);
+}
+
+#[test]
+fn every_view_gives_its_estimates_an_error() {
+    use memprof::{By, Histogram, Metric, View};
+
+    let settings = [
+        ("MEMPROF_MODE", "sampled"),
+        ("MEMPROF_SAMPLE_BYTES", SAMPLE_BYTES),
+    ];
+    let ended = start(&["samples", ""], &settings).end();
+    let profile = Profile::open(ended.file("")).unwrap();
+    let view = |metric| View::new().metric(metric);
+    let mut texts = vec![profile.report()];
+    for metric in [
+        Metric::Peak,
+        Metric::Live,
+        Metric::Allocated,
+        Metric::Allocations,
+    ] {
+        texts.push(profile.flamegraph(&view(metric)).unwrap());
+    }
+    texts.push(
+        profile
+            .flamegraph(&view(Metric::Allocations).inverted(true))
+            .unwrap(),
+    );
+    texts.push(
+        profile
+            .flamegraph(&view(Metric::Live).by(By::Scope))
+            .unwrap(),
+    );
+    for metric in [Metric::Allocated, Metric::Allocations] {
+        texts.push(profile.histogram(Histogram::Sizes, &view(metric)).unwrap());
+    }
+    for text in texts {
+        // A finding gives one error, for what is at stake.
+        let text = text
+            .split_once("\nTotals\n")
+            .map_or(&*text, |parts| parts.1);
+        let is_figure = |rest: &&str| rest.starts_with(|first: char| first.is_ascii_digit());
+        let estimates: Vec<_> = text.split('~').skip(1).filter(is_figure).collect();
+        assert!(!estimates.is_empty(), "{text}");
+        for rest in estimates {
+            let words: Vec<_> = rest.split(' ').take(3).collect();
+            assert!(words.iter().any(|word| word.starts_with('±')), "{words:?}");
+        }
+    }
 }
 
 #[test]

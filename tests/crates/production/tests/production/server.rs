@@ -92,7 +92,10 @@ fn own_memory_and_dump_size_level_off() {
         ];
         let (running, client) = serve("steady", &settings, Duration::from_millis(15));
         let name = |number: usize| format!("dump-{number:06}.memprof");
-        (1..=DUMPS).for_each(|number| running.wait_for_file(&name(number)));
+        for number in 1..=DUMPS {
+            thread::sleep(Duration::from_millis(14_900));
+            running.wait_for_file(&name(number));
+        }
         let ended = running.end_with(libc::SIGKILL);
         let mut lines = format!(
             "{mode}: {} requests, each on a new thread\n",
@@ -100,9 +103,13 @@ fn own_memory_and_dump_size_level_off() {
         );
         let measure = |number| {
             let path = ended.file(&name(number));
-            let own = &json(&Profile::open(&path).unwrap())["own_memory"];
+            let report = json(&Profile::open(&path).unwrap());
+            let (own, resident) = (&report["own_memory"], &report["system"]["resident_bytes"]);
             let file = path.metadata().unwrap().len();
-            lines += &format!("{:4} s: file {file}, own {own}\n", number * 15);
+            lines += &format!(
+                "{:4} s: file {file}, own {own}, resident {resident}\n",
+                number * 15
+            );
             [
                 file,
                 own.as_object()
