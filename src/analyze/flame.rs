@@ -45,7 +45,7 @@ pub(crate) struct Frame {
     /// With its children.
     pub weight: u64,
     /// Of the weight, if that is an estimated count.
-    variance: u64,
+    pub variance: u64,
     /// Positions in [`Flame::frames`], widest first.
     pub children: Vec<usize>,
 }

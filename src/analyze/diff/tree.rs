@@ -200,6 +200,7 @@ impl Growth<'_> {
             root,
             depth,
             weight: it.width,
+            variance: 0,
             children: Vec::new(),
         });
         self.frames.len() - 1
