@@ -26,6 +26,8 @@ pub use gpu::wgpu_30;
 pub use gpu::wgpu_31;
 pub use memprof_runtime::Mode;
 pub use process::api::*;
+#[cfg(feature = "http")]
+pub use process::http::api as http;
 pub use process::system::api::*;
 pub use profile::{Error, ErrorKind, Profile, system::Pressure};
 #[cfg(feature = "render")]

@@ -23,6 +23,9 @@ pub(crate) fn about_names(profile: &Profile) -> Vec<String> {
             Reading::Stripped if position == 0 => {
                 format!("{name} is stripped; build with strip = false, or give an unstripped twin to {REMEDY}")
             }
+            Reading::Skipped if position == 0 => {
+                "MEMPROF_LISTEN_NAMES is off; for names, fetch /profile.memprof and give it to memprof report --html".into()
+            }
             _ => continue,
         });
     }

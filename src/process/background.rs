@@ -1,5 +1,5 @@
 //! memprof's one background thread. It keeps the timeline and the history of sites, writes the
-//! dumps, and does what a signal handler asks for.
+//! dumps, serves the endpoint, and does what a signal handler asks for.
 
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -41,6 +41,8 @@ fn work() {
         (|_| system::watch(), 0),
         (threshold::look, 0),
         (timed_dump, first_dump_ns),
+        #[cfg(feature = "http")]
+        (super::http::turn, 0),
     ];
     loop {
         for (chore, due_ns) in &mut chores {

@@ -7,6 +7,8 @@ pub(crate) mod dump;
 mod exit;
 mod folder;
 mod gate;
+#[cfg(feature = "http")]
+pub(crate) mod http;
 mod run;
 mod settings;
 pub(crate) mod system;
@@ -37,7 +39,10 @@ pub(crate) fn start(mode: Mode, defaults: Defaults) {
     for &threshold in &settings.dump_at {
         threshold::add(threshold, None);
     }
-    let settings = &run::begin(settings).settings;
+    let run = run::begin(settings);
+    let settings = &run.settings;
+    #[cfg(feature = "http")]
+    http::start(run);
     crate::gpu::on_out_of_memory(dump::write_now);
     if !os::at_exit(exit::at_exit) && settings.report {
         warn("there will be no report at exit: this platform takes no exit handler");

@@ -134,6 +134,16 @@ impl Profile {
         })
     }
 
+    /// Shows every frame as `module+0xoffset`, so that no view loads the symboliser.
+    #[cfg(feature = "http")]
+    pub(crate) fn leave_unnamed(&mut self) {
+        self.set_names(names::resolve(
+            &self.recording,
+            &self.process,
+            Files::Skipped,
+        ));
+    }
+
     pub(crate) fn set_names(&mut self, names: Names) {
         (self.names, self.calls) = (names.into(), OnceLock::new());
     }

@@ -8,6 +8,8 @@ pub(crate) mod loader;
 mod not_linux;
 #[cfg(not(unix))]
 mod not_unix;
+#[cfg(unix)]
+mod parent_only;
 #[cfg_attr(not(unix), path = "signal_none.rs")]
 pub mod signal;
 #[cfg(unix)]
@@ -24,6 +26,8 @@ pub use linux::*;
 pub use not_linux::*;
 #[cfg(not(unix))]
 pub use not_unix::*;
+#[cfg(unix)]
+pub use parent_only::close_in_forked_children;
 pub use signal_names::Signal;
 #[cfg(unix)]
 pub use unix::*;

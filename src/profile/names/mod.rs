@@ -71,6 +71,8 @@ pub(crate) enum Reading {
     Stripped,
     Missing,
     OtherBuild,
+    /// The program asked that no file be read.
+    Skipped,
 }
 
 impl Symbol {

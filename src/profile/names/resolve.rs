@@ -20,6 +20,9 @@ pub(in crate::profile) enum Files<'a> {
     Recorded,
     /// Likewise, but the module at this position is read from another file.
     Replaced(usize, &'a Path),
+    /// None is read.
+    #[cfg(feature = "http")]
+    Skipped,
 }
 
 pub(in crate::profile) fn resolve(
@@ -130,6 +133,8 @@ fn open(position: usize, module: &Module, files: Files<'_>) -> Result<(Loader, R
     // This link still leads to the running executable after a rebuild has replaced its file.
     let (recorded, running) = (Path::new(&module.path), Path::new("/proc/self/exe"));
     let candidates = match files {
+        #[cfg(feature = "http")]
+        Files::Skipped => return Err(Reading::Skipped),
         Files::Replaced(replaced, path) if replaced == position => vec![path],
         Files::Running if position == 0 && module.build_id.is_empty() => vec![running, recorded],
         // Split debug info is found beside the recorded path, so that comes first.

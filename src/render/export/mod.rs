@@ -1,8 +1,12 @@
 //! Other tools' formats.
 
+#[cfg(feature = "http")]
+pub(crate) mod addresses;
 mod api;
 mod dhat;
 mod perfetto;
 pub(crate) mod pprof;
+#[cfg(feature = "http")]
+pub(crate) mod prometheus;
 mod proto;
 mod source;

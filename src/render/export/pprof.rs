@@ -153,6 +153,11 @@ impl<W: Write> Writer<W> {
         self.tables.comments.push(comment);
     }
 
+    #[cfg(feature = "http")]
+    pub(super) fn drop_frames(&mut self, pattern: &str) {
+        self.tables.drop_frames = self.string(pattern);
+    }
+
     fn label(&mut self, key: &str, text: &str) -> proto::Label {
         proto::Label {
             key: self.string(key),

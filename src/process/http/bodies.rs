@@ -1,0 +1,136 @@
+//! Makes the body of each route.
+
+use std::sync::Mutex;
+
+use memprof_runtime::raw::{Frame, Module};
+
+use super::api::Body;
+use super::mappings;
+use crate::analyze::figures::Metric;
+use crate::analyze::view::{View, unavailable};
+use crate::process::run;
+use crate::profile::names::Names;
+use crate::profile::{Error, Profile, Reason};
+use crate::render::export::{addresses, pprof, prometheus};
+
+const BYTES: &str = "application/octet-stream";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Route {
+    Page,
+    Metrics,
+    Heap,
+    Allocs,
+    Profile,
+}
+
+impl Route {
+    pub(super) const PATHS: [(&str, Self); 5] = [
+        ("/", Self::Page),
+        ("/metrics", Self::Metrics),
+        ("/debug/pprof/heap", Self::Heap),
+        ("/debug/pprof/allocs", Self::Allocs),
+        ("/profile.memprof", Self::Profile),
+    ];
+}
+
+/// A body in the making. It takes several steps, so that other chores can come between them.
+pub(super) struct Job {
+    pub route: Route,
+    stage: Stage,
+}
+
+#[derive(Default)]
+enum Stage {
+    #[default]
+    Asked,
+    Taken(Profile),
+    Named(Profile),
+    Unnamed(Profile),
+}
+
+impl Job {
+    pub(super) fn new(route: Route) -> Self {
+        let stage = Stage::Asked;
+        Self { route, stage }
+    }
+
+    /// `None` if there is more to do.
+    pub(super) fn step(&mut self) -> Option<Result<Body, Error>> {
+        let Some(run) = run::current() else {
+            return Some(Err(unavailable(
+                "nothing is recorded: the mode is off, or memprof::Allocator is not the global allocator",
+            )));
+        };
+        self.stage = match std::mem::take(&mut self.stage) {
+            Stage::Asked => {
+                // As for any dump, glibc is not asked for its figures: that stalls the program.
+                let profile = run::profile(Reason::Dump("request".into()));
+                if run.settings.listen_names && self.route != Route::Metrics {
+                    Stage::Taken(profile)
+                } else {
+                    Stage::Unnamed(profile)
+                }
+            }
+            Stage::Taken(profile) => Stage::Named(named(profile)),
+            Stage::Named(profile) => return Some(self.render(profile, true)),
+            Stage::Unnamed(profile) => return Some(self.render(profile, false)),
+        };
+        None
+    }
+
+    fn render(&self, mut profile: Profile, has_names: bool) -> Result<Body, Error> {
+        let as_pprof = |metric| {
+            let mut bytes = Vec::new();
+            if has_names {
+                let view = View::new().metric(metric);
+                pprof::write(&profile, &view, pprof::Audience::Scraper, &mut bytes)?;
+            } else {
+                addresses::write(&profile, metric, &mappings::of_code(), &mut bytes)?;
+            }
+            Ok(Body::new(BYTES, bytes))
+        };
+        match self.route {
+            Route::Heap => as_pprof(Metric::Live),
+            Route::Allocs => as_pprof(Metric::Allocated),
+            Route::Metrics => {
+                let text = prometheus::text(&profile);
+                Ok(Body::new(prometheus::CONTENT_TYPE, text.into()))
+            }
+            Route::Profile => {
+                let names = has_names.then(|| profile.names());
+                Ok(Body::new(BYTES, profile.encode(names)?))
+            }
+            Route::Page => {
+                if !has_names {
+                    profile.leave_unnamed();
+                }
+                let page = profile.report_html()?;
+                Ok(Body::new("text/html; charset=utf-8", page.into()))
+            }
+        }
+    }
+}
+
+/// Looks names up only if the program has allocated from a new address since the last time.
+fn named(mut profile: Profile) -> Profile {
+    /// Only ever tried, never waited for: a forked child may inherit it locked.
+    static LAST: Mutex<Option<(Vec<Frame>, Vec<Module>, Names)>> = Mutex::new(None);
+    let Ok(mut last) = LAST.try_lock() else {
+        return profile;
+    };
+    let now = &profile.recording;
+    match &*last {
+        Some((frames, modules, names)) if (frames, modules) == (&now.frames, &now.modules) => {
+            profile.set_names(names.clone());
+        }
+        _ => {
+            *last = Some((
+                now.frames.clone(),
+                now.modules.clone(),
+                profile.names().clone(),
+            ))
+        }
+    }
+    profile
+}

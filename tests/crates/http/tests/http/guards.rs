@@ -1,0 +1,68 @@
+//! When there is an endpoint, and whom it serves.
+
+use std::net::TcpListener;
+
+use super::*;
+
+#[test]
+fn there_is_no_socket_unless_it_is_asked_for_and_allowed() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken = taken.local_addr().unwrap().to_string();
+    for (setting, warning) in [
+        (("MEMPROF_LISTEN", ""), ""),
+        (("MEMPROF_MODE", "off"), ""),
+        (("MEMPROF_LISTEN", "0.0.0.0:0"), "needs MEMPROF_TOKEN"),
+        (("MEMPROF_LISTEN", &taken), "in use"),
+    ] {
+        let served = serve(&[setting]);
+        let said = served.stderr();
+        assert_eq!(
+            said.lines().count(),
+            usize::from(!warning.is_empty()),
+            "{said}"
+        );
+        assert_has(&said, &[warning]);
+        assert_eq!(served.sockets(), 0, "{setting:?}");
+    }
+}
+
+#[test]
+fn every_path_needs_the_token_and_a_local_host() {
+    let served = serve(&[("MEMPROF_TOKEN", "sesame"), ("MEMPROF_MODE", "counters")]);
+    let ask = |path, host, token| {
+        served.ask(&format!(
+            "GET {path} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\r\n"
+        ))
+    };
+    for path in PATHS {
+        assert_has(&served.get(path).text(401), &["MEMPROF_TOKEN"]);
+        ask(path, "localhost", "sesam").text(401);
+        assert_has(&ask(path, "app.example", "sesame").text(403), &["Host"]);
+    }
+    ask("/metrics", "localhost", "sesame").text(200);
+    assert!(!served.stderr().contains("sesame"));
+}
+
+#[test]
+fn a_forked_child_neither_serves_nor_holds_the_port() {
+    let mut served = serve(&[]);
+    served.get("/metrics").text(200);
+    served.tell("daemon");
+    assert!(served.child.0.wait().unwrap().success());
+    let address = served.address();
+    wait_for("the port to be free", || TcpListener::bind(&address).ok());
+    assert!(served.totals()[2] >= 3 << 20, "the child lives on");
+    assert_eq!(served.stderr().lines().count(), 1);
+}
+
+#[test]
+fn a_socket_that_took_the_descriptors_number_is_left_alone() {
+    let mut served = serve(&[]);
+    let said = served.tell("replace");
+    let sockets = served.sockets();
+    wait_for("the warning", || {
+        served.stderr().contains("no longer serving").then_some(())
+    });
+    assert_eq!(served.sockets(), sockets);
+    TcpStream::connect(said.split(' ').next().unwrap()).unwrap();
+}
