@@ -79,6 +79,9 @@ impl<A> Allocator<A> {
 
 #[cold]
 fn start(defaults: Defaults) -> Hooks {
+    if !memprof_runtime::os::SUPPORTED {
+        return Hooks::start(Mode::Off, &|_| {});
+    }
     Hooks::start(process::choose_mode(defaults), &|mode| {
         process::start(mode, defaults)
     })

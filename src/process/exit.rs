@@ -28,6 +28,17 @@ pub(super) extern "C" fn at_exit() {
     signal::hold_if_ending();
 }
 
+/// By now it is no longer safe to look up names, or to wait for anything.
+#[cfg(windows)]
+pub(super) fn say_why_there_is_no_report() {
+    if !gate::is_closed() {
+        os::write_stderr(
+            "memprof: no report, since process::exit skips exit handlers on Windows; \
+             return from main, or call memprof::snapshot().save(PATH) first\n",
+        );
+    }
+}
+
 /// Writes the run's one report, unless another thread has begun it. If a signal is waiting for
 /// the report, the process then dies of it.
 pub(super) fn report() {

@@ -44,3 +44,8 @@ pub(super) fn close() -> bool {
     }
     is_first
 }
+
+#[cfg(windows)]
+pub(super) fn is_closed() -> bool {
+    update(|state| state) & CLOSED != 0
+}

@@ -47,6 +47,10 @@ pub(crate) fn start(mode: Mode, defaults: Defaults) {
     if !os::at_exit(exit::at_exit) && settings.report {
         warn("there will be no report at exit: this platform takes no exit handler");
     }
+    #[cfg(windows)]
+    if settings.report {
+        os::if_exit_is_skipped(exit::say_why_there_is_no_report);
+    }
     if background::start() {
         catch_signals(settings);
     }

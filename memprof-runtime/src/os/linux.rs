@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::io::Read;
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 fn page_size() -> usize {
@@ -72,7 +72,7 @@ pub(crate) fn is_readable(address: usize) -> bool {
 }
 
 /// The addresses of the calling thread's own stack.
-#[cfg(tuned_unwinder)]
+#[cfg(reads_stacks)]
 pub(crate) fn stack_bounds() -> Option<std::ops::Range<usize>> {
     let mut attributes = MaybeUninit::uninit();
     let (mut low, mut size) = (ptr::null_mut(), 0);
@@ -85,6 +85,37 @@ pub(crate) fn stack_bounds() -> Option<std::ops::Range<usize>> {
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
         (failed == 0).then(|| low.addr()..low.addr() + size)
     }
+}
+
+/// Runs `handler` when the calling thread ends.
+///
+/// A key's destructor runs after those of Rust's thread-locals, and unlike theirs it is
+/// registered without the dynamic loader's lock.
+pub(crate) fn at_thread_exit(handler: fn()) {
+    const NO_KEY: usize = usize::MAX;
+    static KEY: AtomicUsize = AtomicUsize::new(NO_KEY);
+
+    extern "C" fn destructor(handler: *mut c_void) {
+        // SAFETY: the key's only values are the function pointers stored below.
+        unsafe { std::mem::transmute::<*mut c_void, fn()>(handler)() }
+    }
+
+    if KEY.load(Relaxed) == NO_KEY {
+        let mut key = 0;
+        // SAFETY: `key` is writable, and the destructor's code stays loaded.
+        if unsafe { libc::pthread_key_create(&mut key, Some(destructor)) } != 0 {
+            return;
+        }
+        if KEY
+            .compare_exchange(NO_KEY, key as usize, Relaxed, Relaxed)
+            .is_err()
+        {
+            // SAFETY: the key is ours, and was never used.
+            unsafe { libc::pthread_key_delete(key) };
+        }
+    }
+    // SAFETY: the key was made above and is never deleted.
+    unsafe { libc::pthread_setspecific(KEY.load(Relaxed) as _, handler as *const c_void) };
 }
 
 pub(crate) fn is_main_thread() -> bool {
@@ -170,4 +201,23 @@ pub(crate) fn wake(word: &AtomicU32) {
     let operation = libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG;
     // SAFETY: the pointer is valid for the call.
     unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, i32::MAX) };
+}
+
+#[cfg(all(test, tuned_unwinder))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kernel_tells_what_is_readable() {
+        let start = crate::os::map(2 * page_size()).unwrap().as_ptr();
+        let guard = start.wrapping_add(page_size());
+        // SAFETY: the page is this test's own.
+        let failed = unsafe { libc::mprotect(guard.cast(), page_size(), libc::PROT_NONE) };
+        assert_eq!(failed, 0);
+        let guard = guard.addr();
+        assert!(is_readable(start.addr()) && is_readable(guard - 8));
+        for address in [0, 8, guard - 4, guard, usize::MAX - 7] {
+            assert!(!is_readable(address), "{address:#x}");
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! Calls to the operating system. None of them uses the program's allocator, unless it says so.
 
+#[cfg(not(any(unix, windows)))]
+mod bare;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
@@ -19,7 +21,11 @@ mod signal_names;
 mod signal_repeat;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
+#[cfg(not(any(unix, windows)))]
+pub use bare::*;
 #[cfg(target_os = "linux")]
 pub use linux::*;
 #[cfg(not(target_os = "linux"))]
@@ -31,6 +37,11 @@ pub use parent_only::close_in_forked_children;
 pub use signal_names::Signal;
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+/// Whether anything can be recorded here. It takes a clock, threads and files.
+pub const SUPPORTED: bool = cfg!(any(unix, windows));
 
 /// What the C library's `malloc` says of itself. It serves Rust's `System` allocator and C code.
 #[derive(Clone, Copy, Debug)]

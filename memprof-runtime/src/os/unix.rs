@@ -4,7 +4,6 @@ use super::PageFaults;
 use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Maps zeroed pages.
 pub(crate) fn map(bytes: usize) -> Option<NonNull<u8>> {
@@ -38,37 +37,6 @@ pub fn at_exit(handler: extern "C" fn()) -> bool {
 pub(crate) fn in_forked_child(handler: extern "C" fn()) {
     // SAFETY: the handler's code stays loaded; see `pin_own_module`.
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
-}
-
-/// Runs `thread::on_exit` when the calling thread ends.
-///
-/// A key's destructor runs after those of Rust's thread-locals, and unlike theirs it is
-/// registered without the dynamic loader's lock.
-pub(crate) fn at_thread_exit(handler: fn()) {
-    const NO_KEY: usize = usize::MAX;
-    static KEY: AtomicUsize = AtomicUsize::new(NO_KEY);
-
-    extern "C" fn destructor(handler: *mut c_void) {
-        // SAFETY: the key's only values are the function pointers stored below.
-        unsafe { std::mem::transmute::<*mut c_void, fn()>(handler)() }
-    }
-
-    if KEY.load(Relaxed) == NO_KEY {
-        let mut key = 0;
-        // SAFETY: `key` is writable, and the destructor's code stays loaded.
-        if unsafe { libc::pthread_key_create(&mut key, Some(destructor)) } != 0 {
-            return;
-        }
-        if KEY
-            .compare_exchange(NO_KEY, key as usize, Relaxed, Relaxed)
-            .is_err()
-        {
-            // SAFETY: the key is ours, and was never used.
-            unsafe { libc::pthread_key_delete(key) };
-        }
-    }
-    // SAFETY: the key was made above and is never deleted.
-    unsafe { libc::pthread_setspecific(KEY.load(Relaxed) as _, handler as *const c_void) };
 }
 
 /// A thread of memprof's own.

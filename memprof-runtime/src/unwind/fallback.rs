@@ -5,7 +5,7 @@ use crate::limits::{Limit, STACK_DEPTH};
 use crate::raw::{FrameId, StackId};
 
 /// Visits the return addresses from the frame of `from` outwards, while `visit` says to go on.
-fn each_address(from: Registers, mut visit: impl FnMut(usize) -> bool) {
+pub(super) fn each_address(from: Registers, mut visit: impl FnMut(usize) -> bool) {
     let mut reached = from.sp == 0;
     // SAFETY: the unwinders that `backtrace` calls are thread-safe, but for 32-bit Windows's,
     // for which `backtrace` takes a lock of its own.
@@ -19,25 +19,57 @@ fn each_address(from: Registers, mut visit: impl FnMut(usize) -> bool) {
 
 #[inline(never)]
 pub(super) fn unwind(from: Registers, trace: &mut Trace) {
-    let mut frames = [FrameId(0); STACK_DEPTH];
-    let (mut len, mut root) = (0, StackId::ROOT);
-    each_address(from, |ip| {
-        // SAFETY: `ip` is a return address on this stack.
+    let mut found = Found::new();
+    // SAFETY: these are the return addresses on this stack.
+    each_address(from, |ip| unsafe { found.add(ip) });
+    found.put_in(trace);
+}
+
+/// The frames of a stack that is being unwound, innermost first.
+pub(super) struct Found {
+    frames: [FrameId; STACK_DEPTH],
+    len: usize,
+    /// What kept the rest of the stack out.
+    cut_by: Option<Limit>,
+}
+
+impl Found {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self {
+            frames: [FrameId(0); STACK_DEPTH],
+            len: 0,
+            cut_by: None,
+        }
+    }
+
+    /// Adds the next caller. Returns whether to go on.
+    ///
+    /// # Safety
+    ///
+    /// `ip` is a return address on the calling thread's stack.
+    #[inline(always)]
+    pub(super) unsafe fn add(&mut self, ip: usize) -> bool {
+        // SAFETY: the caller vouches for `ip`.
         let rule = code::cached_rule(ip).or_else(|| Some(unsafe { code::find_rule(ip) }?.0));
-        match (rule, frames.get_mut(len)) {
+        match (rule, self.frames.get_mut(self.len)) {
             (Some(rule), Some(frame)) => {
                 *frame = rule.frame();
-                len += 1;
-                return true;
+                self.len += 1;
             }
-            (_, None) => Limit::StackDepth.pass(),
-            (None, _) => Limit::BrokenStack.pass(),
+            (_, None) => self.cut_by = Some(Limit::StackDepth),
+            (None, _) => self.cut_by = Some(Limit::BrokenStack),
         }
-        root = StackId::CUT;
-        false
-    });
-    trace.restart(root);
-    trace.extend(frames[..len].iter().rev().copied());
+        self.cut_by.is_none()
+    }
+
+    pub(super) fn put_in(&self, trace: &mut Trace) {
+        trace.restart(self.cut_by.map_or(StackId::ROOT, |limit| {
+            limit.pass();
+            StackId::CUT
+        }));
+        trace.extend(self.frames[..self.len].iter().rev().copied());
+    }
 }
 
 /// Whether `backtrace` sees the same stack as `frames`, which are given from the innermost out.

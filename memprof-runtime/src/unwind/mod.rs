@@ -7,9 +7,13 @@
 //! 2. The walker follows cached unwind rules until it meets a frame of the thread's last stack,
 //!    and confirms the rest in the same way.
 //! 3. The `backtrace` crate handles frames that no cached rule describes, and other platforms.
+//!
+//! The first two are for Linux. On macOS a walk along the frame pointers takes their place.
 
 mod code;
 mod fallback;
+#[cfg(any(frame_pointer_unwinder, all(test, reads_stacks)))]
+mod frame_pointers;
 #[cfg(tuned_unwinder)]
 mod memo;
 mod modules;
@@ -17,6 +21,8 @@ mod registers;
 mod rule;
 #[cfg(tuned_unwinder)]
 mod tables;
+#[cfg(all(test, reads_stacks))]
+mod tests;
 mod trace;
 #[cfg(tuned_unwinder)]
 mod walker;
@@ -36,9 +42,12 @@ pub(crate) struct Unwinder {
     pub(crate) trace: Trace,
     #[cfg(tuned_unwinder)]
     pub(crate) walker: walker::Walker,
+    /// The ends of the thread's own stack.
+    #[cfg(frame_pointer_unwinder)]
+    own_stack: (usize, usize),
 }
 
-// SAFETY: both fields are `Zeroed`.
+// SAFETY: every field is `Zeroed` or made of numbers.
 unsafe impl Zeroed for Unwinder {}
 
 impl Unwinder {
@@ -46,6 +55,11 @@ impl Unwinder {
     pub(crate) fn reset(&mut self) {
         #[cfg(tuned_unwinder)]
         self.walker.reset();
+        #[cfg(frame_pointer_unwinder)]
+        {
+            let bounds = crate::os::stack_bounds().unwrap_or(0..0);
+            self.own_stack = (bounds.start, bounds.end);
+        }
     }
 
     /// Makes `self.trace` the stack at `from`.
@@ -59,6 +73,15 @@ impl Unwinder {
         // SAFETY: the caller vouches for `from`.
         if unsafe { self.walker.walk(from, &mut self.trace) } {
             return;
+        }
+        #[cfg(frame_pointer_unwinder)]
+        {
+            let (mut found, (low, high)) = (fallback::Found::new(), self.own_stack);
+            // SAFETY: a thread's stack is readable from any of its frames up. Where the chain
+            // holds something other than a return address, no tables are read for it.
+            if unsafe { frame_pointers::each_address(from, low..high, |ip| found.add(ip)) } {
+                return found.put_in(&mut self.trace);
+            }
         }
         self.unwind_portably(from);
     }

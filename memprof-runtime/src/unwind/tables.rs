@@ -4,14 +4,53 @@ use super::modules::Module;
 use super::rule::{Rule, Step};
 use gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, Pointer, Register, RegisterRule,
-    UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow, X86_64,
+    UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow,
 };
+use processor::{FP, RETURN_ADDRESS, SAVED_REGISTERS, SP, VENDOR, returns_from_signal};
+
+#[cfg(target_arch = "x86_64")]
+mod processor {
+    use gimli::{Register, Vendor, X86_64};
+
+    pub(super) const SP: Register = X86_64::RSP;
+    pub(super) const FP: Register = X86_64::RBP;
+    pub(super) const RETURN_ADDRESS: Register = X86_64::RA;
+    pub(super) const SAVED_REGISTERS: usize = 12;
+    pub(super) const VENDOR: Vendor = Vendor::Default;
+
+    /// Here such code is the C library's, whose tables mark it.
+    pub(super) fn returns_from_signal(_: usize) -> bool {
+        false
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod processor {
+    use gimli::{AArch64, Register, Vendor};
+
+    pub(super) const SP: Register = AArch64::SP;
+    pub(super) const FP: Register = AArch64::X29;
+    pub(super) const RETURN_ADDRESS: Register = AArch64::X30;
+    /// x19 to x30, d8 to d15, the state of the signature and the length of vectors.
+    pub(super) const SAVED_REGISTERS: usize = 22;
+    /// It has the instruction that marks a signed return address.
+    pub(super) const VENDOR: Vendor = Vendor::AArch64;
+
+    /// The kernel has no table for the code that a handler returns to. `backtrace` knows it by
+    /// its instructions, which are `mov x8, #139` (rt_sigreturn) and `svc #0`.
+    pub(super) fn returns_from_signal(ip: usize) -> bool {
+        let code = std::ptr::with_exposed_provenance::<[u32; 2]>(ip);
+        // SAFETY: the eight bytes are readable, as just checked.
+        crate::os::is_readable(ip)
+            && unsafe { code.read_unaligned() }.map(u32::from_le) == [0xd280_1168, 0xd400_0001]
+    }
+}
 
 /// Keeps gimli off the heap, in little enough stack for a small thread.
 struct OnStack;
 
 impl UnwindContextStorage<usize> for OnStack {
-    type Rules = [(Register, RegisterRule<usize>); 12];
+    type Rules = [(Register, RegisterRule<usize>); SAVED_REGISTERS];
     type Stack = [UnwindTableRow<usize, Self>; 3];
 }
 
@@ -28,6 +67,9 @@ pub(super) unsafe fn read(module: &Module, ip: usize) -> Rule {
     // Nothing may unwind out of an allocator, whatever a module's tables hold.
     match std::panic::catch_unwind(read).unwrap_or(Ok(None)) {
         Ok(Some(rule)) => rule,
+        Err(gimli::Error::NoUnwindInfoForAddress) if returns_from_signal(ip) => {
+            Rule::plain(Step::Complex)
+        }
         // musl's start-up code has no tables, so there this is how every stack ends.
         Err(gimli::Error::NoUnwindInfoForAddress) if cfg!(target_env = "musl") => {
             Rule::plain(Step::Outermost)
@@ -59,10 +101,9 @@ unsafe fn try_read(module: &Module, ip: usize) -> gimli::Result<Option<Rule>> {
     let Some(frames) = from(frames_start as usize) else {
         return Ok(None);
     };
-    let (frames, bases) = (
-        EhFrame::new(frames, NativeEndian),
-        bases.set_eh_frame(frames_start),
-    );
+    let mut frames = EhFrame::new(frames, NativeEndian);
+    frames.set_vendor(VENDOR);
+    let bases = bases.set_eh_frame(frames_start);
 
     // A call that never returns can be its function's last instruction.
     let call = ip as u64 - 1;
@@ -80,27 +121,25 @@ unsafe fn try_read(module: &Module, ip: usize) -> gimli::Result<Option<Rule>> {
 }
 
 fn condense(row: &UnwindTableRow<usize, OnStack>) -> Option<Rule> {
-    match row.register(X86_64::RA) {
-        Some(RegisterRule::Undefined) => return Some(Rule::plain(Step::Outermost)),
-        Some(RegisterRule::Offset(-8)) if row.register(X86_64::RSP).is_none() => {}
+    let ip_below = match row.register(RETURN_ADDRESS)? {
+        RegisterRule::Undefined => return Some(Rule::plain(Step::Outermost)),
+        RegisterRule::Offset(offset @ ..0) if row.register(SP).is_none() => offset.checked_neg()?,
         _ => return None,
-    }
-    let fp_below = match row.register(X86_64::RBP) {
+    };
+    let fp_below = match row.register(FP) {
         None | Some(RegisterRule::SameValue) => 0,
         Some(RegisterRule::Offset(offset @ ..0)) => offset.checked_neg()?,
         _ => return None,
     };
-    match *row.cfa() {
+    let CfaRule::RegisterAndOffset { register, offset } = *row.cfa() else {
+        return None;
+    };
+    let step = match register {
         // Saved registers lie inside the frame, so checking the frame's ends covers them.
-        CfaRule::RegisterAndOffset { offset, .. } if offset < fp_below.max(8) => None,
-        CfaRule::RegisterAndOffset {
-            register: X86_64::RSP,
-            offset,
-        } => Rule::stepping(Step::FromSp, offset, fp_below),
-        CfaRule::RegisterAndOffset {
-            register: X86_64::RBP,
-            offset,
-        } => Rule::stepping(Step::FromFp, offset, fp_below),
-        _ => None,
-    }
+        _ if offset < fp_below.max(ip_below) => return None,
+        SP => Step::FromSp,
+        FP => Step::FromFp,
+        _ => return None,
+    };
+    Rule::stepping(step, offset, ip_below, fp_below)
 }

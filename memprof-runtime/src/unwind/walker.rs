@@ -6,6 +6,7 @@
 //! a frame of varying size cannot fool it, because the frame pointers that were used are checked
 //! too.
 
+use super::registers::code_address;
 use super::rule::{Rule, Step};
 use super::{Registers, Trace, code};
 use crate::limits::{Limit, STACK_DEPTH};
@@ -155,10 +156,11 @@ impl Walker {
                 Limit::StackDepth.pass();
                 break End::Before(at, StackId::CUT);
             }
-            let rule = match code::cached_rule(at.ip) {
+            let ip = code_address(at.ip);
+            let rule = match code::cached_rule(ip) {
                 Some(rule) => rule,
                 // SAFETY: the address was found on this stack.
-                None => match unsafe { code::find_rule(at.ip) } {
+                None => match unsafe { code::find_rule(ip) } {
                     Some((rule, for_good)) => {
                         permanent &= for_good;
                         rule
@@ -188,13 +190,13 @@ impl Walker {
             }
             // SAFETY: both words lie between `base` and `sp`, which is readable as just checked.
             unsafe {
-                at.ip = load(sp - 8);
+                at.ip = load(sp - rule.ip_below());
                 if rule.fp_below() != 0 {
                     at.fp = load(sp - rule.fp_below());
                 }
             }
             at.sp = sp;
-            if at.ip == 0 {
+            if code_address(at.ip) == 0 {
                 break End::Before(at, StackId::ROOT);
             }
         };
@@ -215,6 +217,7 @@ impl Walker {
         const SMALLEST_PAGE: usize = 4096;
         let readable = sp.is_multiple_of(8)
             && os::is_readable(sp.checked_sub(8)?)
+            && (rule.ip_below() == 8 || os::is_readable(sp.checked_sub(rule.ip_below())?))
             && (rule.fp_below() == 0 || os::is_readable(sp.checked_sub(rule.fp_below())?));
         readable.then(|| {
             self.readable_end(sp)
@@ -265,7 +268,7 @@ impl Walker {
                     checks += 1;
                 }
                 self.checks[checks] = Check {
-                    address: caller.at.sp - 8,
+                    address: caller.at.sp - rule.ip_below(),
                     value: caller.at.ip,
                 };
                 kept.checks = checks as u32 + 1;

@@ -33,8 +33,12 @@ pub fn require(program: &str) -> Option<PathBuf> {
 }
 
 /// A command that inherits no `MEMPROF_*` setting and writes its runs under `out`.
+///
+/// Where the program is built for another processor, `TESTS_RUNNER` names the emulator.
 pub fn profiled(program: impl AsRef<Path>, out: &Path) -> Command {
-    let mut command = Command::new(program.as_ref());
+    let runner = env::var_os("TESTS_RUNNER").map(PathBuf::from);
+    let mut command = Command::new(runner.as_deref().unwrap_or(program.as_ref()));
+    command.args(runner.is_some().then_some(program.as_ref()));
     for (name, _) in env::vars_os() {
         if name.to_string_lossy().starts_with("MEMPROF_") {
             command.env_remove(name);
