@@ -1,5 +1,6 @@
 //! An exact, low-overhead memory profiler for Rust programs, host and GPU.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![allow(dead_code, unused_imports)]
 
 mod allocator;

@@ -172,7 +172,7 @@ impl Locator {
                 _ => self.walk_to_cell(from, place, shard),
             }
         }?;
-        if unwinding == Unwinding::Check as u8 {
+        if cfg!(reads_stacks) && unwinding == Unwinding::Check as u8 {
             let stack = LEDGER.catalog.place(cell.site()?)?.stack;
             CHECKED.fetch_add(1, Relaxed);
             DIFFERED.fetch_add(

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use memprof_runtime::internal;
+use memprof_runtime::{internal, os};
 
 use super::settings::Settings;
 use super::system;
@@ -64,7 +64,7 @@ pub(super) fn profile(reason: Reason) -> Profile {
         };
         let mut recording = memprof_runtime::snapshot();
         let mut process = Process {
-            pid: std::process::id(),
+            pid: if os::SUPPORTED { std::process::id() } else { 0 },
             memprof_version: env!("CARGO_PKG_VERSION").into(),
             reason,
             system,

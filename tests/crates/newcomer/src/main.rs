@@ -1,0 +1,45 @@
+//! A user's first program, with known sizes. `newcomer exit` ends it with `process::exit(4)`.
+
+use std::hint::black_box;
+use std::task::{Context, Waker};
+
+#[global_allocator]
+static ALLOC: memprof::Allocator = memprof::Allocator::system();
+
+#[memprof::track_mem]
+#[inline(never)]
+fn load_table() -> Vec<u8> {
+    black_box(vec![1; 3_000_000])
+}
+
+#[memprof::track_mem]
+async fn fetch() -> Vec<u8> {
+    black_box(vec![2; 50_000])
+}
+
+#[inline(never)]
+fn work() {
+    for _ in 0..100 {
+        black_box(Vec::<u8>::with_capacity(1000));
+    }
+}
+
+fn main() {
+    let table = load_table();
+    let fetched = std::pin::pin!(fetch()).poll(&mut Context::from_waker(Waker::noop()));
+    assert!(fetched.is_ready());
+    memprof::checkpoint("loaded");
+    if cfg!(target_family = "wasm") {
+        let _scope = memprof::scope("work");
+        work();
+        assert!(memprof::snapshot().report().contains("off"));
+        return;
+    }
+    for _ in 0..200 {
+        std::thread::spawn(work).join().expect("it does not panic");
+    }
+    if std::env::args().nth(1).is_some_and(|how| how == "exit") {
+        std::process::exit(4);
+    }
+    println!("{} bytes", table.len());
+}
