@@ -1,0 +1,15 @@
+//! Runs each fault program in `exact` and `sampled`, and checks the profile that it leaves.
+//!
+//! `FAULT_RUNS` repeats each run, and `FAULT_PROGRAM` names another build of the programs.
+//! `.ci/stress` sets both.
+
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+mod builds;
+mod endings;
+mod loader;
+mod processes;
+mod rig;
+mod sizes;
+mod stacks;
+mod threads;
