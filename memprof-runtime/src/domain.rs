@@ -2,7 +2,7 @@
 //!
 //! Everything here is inert unless memprof is recording.
 
-use crate::ledger::{Cell, Extent, Tag};
+use crate::ledger::{Cell, Extent, LEDGER, Tag};
 use crate::limits::{DOMAINS, Limit};
 use crate::raw::{DomainId, SiteId};
 use crate::scope::Event;
@@ -91,9 +91,7 @@ fn at_caller<R>(
     domain: DomainId,
     record: impl FnOnce(&mut Thread, &'static Cell, SiteId) -> R,
 ) -> Option<R> {
-    if !state::is_recording() || domain == DomainId::HOST {
-        return None;
-    }
+    state::is_recording().then_some(())?;
     let recorded = Registers::with(|from| {
         Local::get().with_thread(|thread| {
             // SAFETY: `from` is of the function that this is inlined into.
@@ -129,9 +127,11 @@ pub fn site_here(domain: DomainId) -> Option<SiteId> {
     at_caller(domain, |_, _, site| site)
 }
 
-/// Records one allocation of up to [`MAX_BYTES`] at the caller's stack, scope and thread.
+/// Records one allocation of up to [`MAX_BYTES`] at the caller's stack, scope and thread. The
+/// domain is not the host.
 #[inline(never)]
 pub fn record(domain: DomainId, bytes: u64) -> Option<Held> {
+    (domain != DomainId::HOST).then_some(())?;
     let bytes = bytes.min(MAX_BYTES);
     at_caller(domain, |thread, cell, site| {
         count(thread, domain, bytes, 0);
@@ -181,16 +181,23 @@ impl Held {
         });
     }
 
-    /// Moves its live bytes to the caller's site, which is no allocation.
-    #[inline(never)]
-    pub fn move_here(&mut self) {
-        at_caller(self.domain, |thread, cell, site| {
-            self.tag = thread
-                .shard
-                .transfer(self.domain, cell, self.tag, extent(self.bytes));
-            self.site = site;
-        });
+    /// Moves its live bytes to a site of its domain, which is no allocation. Its life at the old
+    /// site ends.
+    pub fn move_to(&mut self, site: SiteId) {
+        if let Some(tag) = hand_over(self.domain, self.tag, self.bytes, site) {
+            (self.site, self.tag) = (site, tag);
+        }
     }
+}
+
+/// Moves a live block to `site`, and returns its new tag.
+pub(crate) fn hand_over(domain: DomainId, tag: Tag, bytes: u64, site: SiteId) -> Option<Tag> {
+    (LEDGER.catalog.place(site)?.domain == domain).then_some(())?;
+    Local::get().with_thread(|thread| {
+        let cell = thread.shard.cell(site)?;
+        thread.shard.restart_life(tag);
+        Some(thread.shard.transfer(domain, cell, tag, extent(bytes)))
+    })?
 }
 
 impl Drop for Held {

@@ -2,8 +2,8 @@
 
 use super::{Hooks, general};
 use crate::ledger::{Extent, Tag};
-use crate::raw::DomainId;
-use crate::state;
+use crate::raw::{DomainId, SiteId};
+use crate::{domain, state};
 use crate::thread::{Local, Owner};
 use crate::unwind::Registers;
 
@@ -20,7 +20,7 @@ impl Pooled {
     /// recorded now.
     #[inline(never)]
     pub fn record(bytes: u64) -> Option<Self> {
-        let bytes = bytes.min(crate::domain::MAX_BYTES);
+        let bytes = bytes.min(domain::MAX_BYTES);
         if !state::is_recording() || general::owner(Local::get()) != Owner::Program {
             return None;
         }
@@ -39,38 +39,15 @@ impl Pooled {
         Extent { address: 0, size }
     }
 
-    /// Moves its live bytes to the caller's site, which is no allocation.
-    #[inline(never)]
-    pub fn move_here(&mut self) {
-        if self.tag == Tag::PLAIN {
-            return;
+    /// Moves its live bytes to the host's site that `find` gives, which is no allocation. Its life
+    /// at the old site ends. A block that has no site, as in `counters`, does not call `find`.
+    pub fn move_to(&mut self, find: impl FnOnce() -> Option<SiteId>) {
+        if self.tag != Tag::PLAIN
+            && let Some(site) = find()
+            && let Some(tag) = domain::hand_over(DomainId::HOST, self.tag, self.bytes, site)
+        {
+            self.tag = tag;
         }
-        Registers::with(|from| {
-            Local::get().with_thread(|thread| {
-                // SAFETY: `from` is of this function.
-                let cell = unsafe {
-                    thread.locator.cell(
-                        DomainId::HOST,
-                        from,
-                        thread.scopes.tally(),
-                        &mut thread.shard,
-                    )
-                };
-                if let Some(cell) = cell {
-                    self.tag = thread.shard.transfer(
-                        DomainId::HOST,
-                        cell,
-                        self.tag,
-                        Self::extent(self.bytes),
-                    );
-                }
-            })
-        });
-    }
-
-    /// The site that holds it. `None` in `counters`, and in `sampled` unless it was picked.
-    pub fn site(&self) -> Option<crate::raw::SiteId> {
-        crate::ledger::LEDGER.site_of(self.tag)
     }
 }
 

@@ -224,6 +224,19 @@ impl Shard {
         followed.map_or(cell.tag(), |followed| self.refollow(tag, cell, followed))
     }
 
+    /// Ends a timed block's life at its site and begins another, before it changes holders.
+    pub(crate) fn restart_life(&mut self, tag: Tag) -> Option<()> {
+        let record = self.ledger.timed.get(tag.timed()?)?;
+        let (block, made_ns) = (record.get()?, now_ns());
+        if let weight @ 1.. = u64::from(block.weight) {
+            let lifetime_ns = made_ns.saturating_sub(block.made_ns);
+            self.cell(block.site)?
+                .note_lifetime(lifetime_ns, weight, &mut self.spare);
+        }
+        record.set(&Followed { made_ns, ..block });
+        Some(())
+    }
+
     fn refollow(&self, tag: Tag, cell: &Cell, block: Followed) -> Tag {
         if let (Some(record), Some(site)) = (
             tag.timed().and_then(|id| self.ledger.timed.get(id)),

@@ -14,7 +14,7 @@ pub(super) struct Flow {
     pub(super) net: i64,
     /// The lowest and the highest that `net` has been.
     low: i64,
-    high: i64,
+    pub(super) high: i64,
     /// The largest rise of `net` from any earlier low point: the call peak.
     pub(super) rise: i64,
 }

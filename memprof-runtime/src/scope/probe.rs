@@ -96,6 +96,8 @@ pub struct DomainReading {
     pub peak_bytes: u64,
     /// Allocated minus freed.
     pub net_bytes: i64,
+    /// The highest that `net_bytes` has been.
+    pub high_bytes: u64,
 }
 
 impl Probe {
@@ -130,6 +132,7 @@ impl Probe {
                 allocated_bytes: flow.allocated,
                 peak_bytes: flow.rise as u64,
                 net_bytes: flow.net,
+                high_bytes: flow.high as u64,
             };
             let mut sites: Vec<_> = figures
                 .sites
