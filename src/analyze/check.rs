@@ -225,7 +225,7 @@ impl<'a> Subject<'a> {
         known.sort_by_key(|known| !known.contains(last));
         let known = match known.len() {
             0 => "none".into(),
-            ..=MAX_SUGGESTIONS => known.join(", "),
+            1..=MAX_SUGGESTIONS => known.join(", "),
             all => format!(
                 "{} and {} more",
                 known[..MAX_SUGGESTIONS].join(", "),

@@ -145,8 +145,8 @@ impl Hooks {
     /// As for [`Self::freeing`]. One of [`Self::resized`] and [`Self::not_resized`] follows.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn resizing(self, block: *mut u8, layout: Layout) -> Resizing {
-        // SAFETY: the caller vouches for the block.
         Resizing {
+            // SAFETY: the caller vouches for the block.
             tag: unsafe { tags::take(self, block, layout) },
             block: extent(block, layout),
         }

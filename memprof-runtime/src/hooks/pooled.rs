@@ -3,9 +3,9 @@
 use super::{Hooks, general};
 use crate::ledger::{Extent, Tag};
 use crate::raw::{DomainId, SiteId};
-use crate::{domain, state};
 use crate::thread::{Local, Owner};
 use crate::unwind::Registers;
+use crate::{domain, state};
 
 /// Stands in the host's figures for a block that was allocated under [`crate::uncounted`]. It is
 /// recorded like any other allocation, in every mode. Dropping it, on any thread, is the free.

@@ -114,8 +114,9 @@ impl Job {
 
 /// Looks names up only if the program has allocated from a new address since the last time.
 fn named(mut profile: Profile) -> Profile {
+    type Lookup = (Vec<Frame>, Vec<Module>, Names);
     /// Only ever tried, never waited for: a forked child may inherit it locked.
-    static LAST: Mutex<Option<(Vec<Frame>, Vec<Module>, Names)>> = Mutex::new(None);
+    static LAST: Mutex<Option<Lookup>> = Mutex::new(None);
     let Ok(mut last) = LAST.try_lock() else {
         return profile;
     };

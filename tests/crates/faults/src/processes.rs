@@ -69,7 +69,10 @@ pub fn spawn() {
         descriptors.arg("/proc/self/fd");
         for mut command in [signals, descriptors] {
             if forks {
-                let allocate = || Ok(drop((in_child(100), in_child(70_000))));
+                let allocate = || {
+                    _ = (in_child(100), in_child(70_000));
+                    Ok(())
+                };
                 // SAFETY: glibc's allocator works in the child.
                 unsafe { command.pre_exec(allocate) };
             }

@@ -94,7 +94,7 @@ pub fn short_threads() {
 /// std's, which is gone by then.
 pub fn foreign_threads() {
     extern "C" fn body(number: *mut c_void) -> *mut c_void {
-        if number.addr() / 4 % 2 == 0 {
+        if (number.addr() / 4).is_multiple_of(2) {
             black_box(thread::current().id());
         }
         allocate_in_round(number.addr() % 4 + 1);

@@ -58,7 +58,8 @@ fn dumps_and_metrics_go_on_among_silent_and_greedy_clients() {
             .unwrap_or(0)
     };
     // Some say nothing, some stop halfway, and some never read their page.
-    let starts = ["", "GET / HT", &request("/")].repeat(20);
+    let page = request("/");
+    let starts = ["", "GET / HT", &page].repeat(20);
     let _clients: Vec<_> = starts.iter().map(|it| served.send(it.as_bytes())).collect();
     let is_done = AtomicBool::new(false);
     let began = Instant::now();

@@ -20,10 +20,7 @@ fn names_stay_text() {
     page.assert_reads("#scopes tbody", &[&named("scope"), &named("domain")]);
     page.assert_reads("#threads tbody", &[&named("thread")]);
     page.assert_reads("#range-to", &[&named("checkpoint")]);
-    page.assert_reads(
-        "#sites tbody",
-        &["'exported';&lt;", "выделить_память"],
-    );
+    page.assert_reads("#sites tbody", &["'exported';&lt;", "выделить_память"]);
     page.assert_reads(".findings", &["выделить_память"]);
     page.click("#sites .opener", "выделить_память");
     page.assert_reads("#sites .stacks", &[&named("thread"), &named("scope")]);
