@@ -1,5 +1,5 @@
 //! memprof's one background thread. It keeps the timeline and the history of sites, writes the
-//! dumps, serves the endpoint, and does what a signal handler asks for.
+//! dumps, serves the endpoint, and does what a signal handler or the exiting thread asks for.
 
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -13,6 +13,10 @@ use super::{dump, exit, folder, system, threshold, warn};
 
 /// Something that is done again and again. It returns the nanoseconds until it is due next.
 type Chore = fn(&Run) -> u64;
+
+/// No file is opened before this time. A program that closes and reopens descriptors by number,
+/// as a daemon does, does so as it starts.
+const FIRST_FILE_NS: u64 = 5_000_000;
 
 /// Starts this process's thread, unless it has one. False if it cannot.
 pub(super) fn start() -> bool {
@@ -36,9 +40,9 @@ fn work() {
     let Some(run) = run::current() else { return };
     let first_dump_ns = now_ns().saturating_add(between_dumps_ns(run));
     let mut chores: [(Chore, u64); _] = [
-        (timeline_point, 0),
+        (timeline_point, FIRST_FILE_NS),
         (|_| history::add_point(), 0),
-        (|_| system::watch(), 0),
+        (|_| system::watch(), FIRST_FILE_NS),
         (threshold::look, 0),
         (timed_dump, first_dump_ns),
         #[cfg(feature = "http")]
@@ -46,7 +50,7 @@ fn work() {
     ];
     loop {
         for (chore, due_ns) in &mut chores {
-            _ = catch_unwind(|| answer_signals(run));
+            _ = catch_unwind(|| answer_requests(run));
             if now_ns() >= *due_ns {
                 // A chore that panics is not done again, and the others go on.
                 let wait_ns = catch_unwind(|| chore(run)).unwrap_or(u64::MAX);
@@ -59,7 +63,9 @@ fn work() {
     }
 }
 
-fn answer_signals(run: &Run) {
+fn answer_requests(run: &Run) {
+    #[cfg(target_os = "linux")]
+    memprof_runtime::os::errand::run_if_asked(exit::report);
     if signal::ending().is_some() {
         exit::report();
     }

@@ -12,20 +12,38 @@ use crate::render::summary;
 use crate::units;
 
 /// The exiting thread may have little stack, its thread-locals are gone, and a full disk or a
-/// closed pipe could raise a signal on it. So the report gets a thread of its own. On Windows no
-/// thread can start this late.
+/// closed pipe could raise a signal on it. So the background thread writes the report, or else a
+/// new one. On Windows no thread can start this late.
 pub(super) extern "C" fn at_exit() {
     signal::hold_if_ending();
     memprof_runtime::internal(|| {
         if !run::current().is_some_and(|run| run.settings.report) {
             gate::close();
-        } else if let Some(thread) = cfg!(unix).then(|| OwnThread::spawn(report)).flatten() {
-            thread.join();
-        } else {
-            report();
+        } else if !is_left_to_the_background() {
+            match cfg!(unix).then(|| OwnThread::spawn(report)).flatten() {
+                Some(thread) => thread.join(),
+                None => report(),
+            }
         }
     });
     signal::hold_if_ending();
+}
+
+#[cfg(target_os = "linux")]
+fn is_left_to_the_background() -> bool {
+    let outcome = os::errand::ask();
+    if outcome == os::errand::Outcome::Stuck {
+        os::write_stderr(
+            "memprof: gave up on the report: it needs a lock that is never released, \
+             as when a signal handler calls exit inside malloc\n",
+        );
+    }
+    outcome != os::errand::Outcome::Declined
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_left_to_the_background() -> bool {
+    false
 }
 
 /// By now it is no longer safe to look up names, or to wait for anything.

@@ -2,7 +2,6 @@
 
 use super::MallocUsage;
 use std::ffi::c_void;
-use std::io::Read;
 use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
@@ -147,10 +146,7 @@ pub(crate) fn pin_own_module() {
 /// The resident set of the process.
 pub fn resident_bytes() -> Option<u64> {
     let mut text = [0; 128];
-    let length = std::fs::File::open("/proc/self/statm")
-        .ok()?
-        .read(&mut text)
-        .ok()?;
+    let length = super::read_file("/proc/self/statm".as_ref(), &mut text)?;
     let pages = std::str::from_utf8(&text[..length])
         .ok()?
         .split(' ')
@@ -161,17 +157,12 @@ pub fn resident_bytes() -> Option<u64> {
 /// glibc's own figures, from version 2.33 on. It walks the free lists under their locks.
 pub fn malloc_usage() -> Option<MallocUsage> {
     #[cfg(target_env = "gnu")]
-    // SAFETY: the symbol, where it exists, is the function of this type.
-    unsafe {
-        let found = libc::dlsym(libc::RTLD_DEFAULT, c"mallinfo2".as_ptr());
-        if !found.is_null() {
-            let info =
-                std::mem::transmute::<*mut c_void, extern "C" fn() -> libc::mallinfo2>(found)();
-            return Some(MallocUsage {
-                used_bytes: (info.uordblks + info.hblkhd) as u64,
-                free_bytes: info.fordblks as u64,
-            });
-        }
+    if let Some(function) = super::loader::mallinfo2() {
+        let info = function();
+        return Some(MallocUsage {
+            used_bytes: (info.uordblks + info.hblkhd) as u64,
+            free_bytes: info.fordblks as u64,
+        });
     }
     None
 }

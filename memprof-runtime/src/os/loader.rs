@@ -1,6 +1,7 @@
 //! The modules that the dynamic loader has in memory.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::mem::transmute;
 use std::ops::{ControlFlow, Range};
 use std::sync::OnceLock;
 
@@ -34,17 +35,39 @@ type FindObject = unsafe extern "C" fn(usize, *mut Found) -> c_int;
 /// `_dl_find_object`, which takes no lock. glibc has it from 2.35.
 static FIND_OBJECT: OnceLock<Option<FindObject>> = OnceLock::new();
 
-/// Prepares [`module_at`]. It takes the loader's lock, so it is called once, at the start.
-pub(crate) fn look_up_lock_free_search() {
-    // SAFETY: the name is a C string, and the symbol is null or has this signature.
-    _ = FIND_OBJECT.set(unsafe {
-        let symbol = libc::dlsym(libc::RTLD_DEFAULT, c"_dl_find_object".as_ptr());
-        if symbol.is_null() {
-            // The program's next `dlerror` must not find this failure.
-            libc::dlerror();
+#[cfg(target_env = "gnu")]
+type Mallinfo2 = extern "C" fn() -> libc::mallinfo2;
+#[cfg(target_env = "gnu")]
+static MALLINFO2: OnceLock<Option<Mallinfo2>> = OnceLock::new();
+
+/// Finds the functions that only a newer glibc has. It takes the loader's lock, which a thread
+/// that exits from a library's constructor holds for good, so it is called once, at the start.
+pub(crate) fn look_up_functions() {
+    // SAFETY: the names are C strings, and each symbol is null or has its signature.
+    unsafe {
+        let look_up = |name: &CStr| {
+            let symbol = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+            if symbol.is_null() {
+                // The program's next `dlerror` must not find this failure.
+                libc::dlerror();
+            }
+            symbol
+        };
+        _ = FIND_OBJECT.set(transmute::<*mut c_void, Option<FindObject>>(look_up(
+            c"_dl_find_object",
+        )));
+        #[cfg(target_env = "gnu")]
+        {
+            _ = MALLINFO2.set(transmute::<*mut c_void, Option<Mallinfo2>>(look_up(
+                c"mallinfo2",
+            )));
         }
-        std::mem::transmute::<*mut c_void, Option<FindObject>>(symbol)
-    });
+    }
+}
+
+#[cfg(target_env = "gnu")]
+pub(super) fn mallinfo2() -> Option<Mallinfo2> {
+    *MALLINFO2.get()?
 }
 
 /// Visits the module that holds `address`, if any does, without a lock. The outer `None` means

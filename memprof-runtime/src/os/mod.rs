@@ -3,6 +3,8 @@
 #[cfg(not(any(unix, windows)))]
 mod bare;
 #[cfg(target_os = "linux")]
+pub mod errand;
+#[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
 pub(crate) mod loader;
@@ -59,4 +61,24 @@ pub struct PageFaults {
     pub minor: u64,
     /// Served from disk.
     pub major: u64,
+}
+
+/// Reads as much of a file as fits, and returns its length.
+///
+/// The program may close descriptors that are not its own, as a daemon does. In a debug build,
+/// dropping a `File` would then abort the process.
+pub fn read_file(path: &std::path::Path, into: &mut [u8]) -> Option<usize> {
+    use std::io::Read;
+    let mut file = std::fs::File::open(path).ok()?;
+    let length = file.read(into).ok();
+    #[cfg(unix)]
+    {
+        let descriptor = std::os::fd::IntoRawFd::into_raw_fd(file);
+        // If the read failed for that reason, the number may be the program's again by now.
+        if length.is_some() || std::io::Error::last_os_error().raw_os_error() != Some(libc::EBADF) {
+            // SAFETY: the descriptor has no other owner.
+            unsafe { libc::close(descriptor) };
+        }
+    }
+    length
 }

@@ -72,7 +72,7 @@ pub fn serve() {
     SERVED_PID.store(super::pid(), SeqCst);
 }
 
-fn is_served() -> bool {
+pub(super) fn is_served() -> bool {
     SERVED_PID.load(SeqCst) == super::pid()
 }
 

@@ -57,7 +57,7 @@ pub(crate) fn in_forked_child() {
 pub(crate) fn note_first_modules() {
     #[cfg(target_os = "linux")]
     {
-        loader::look_up_lock_free_search();
+        loader::look_up_functions();
         refresh();
     }
 }

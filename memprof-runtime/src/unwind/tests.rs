@@ -36,7 +36,8 @@ fn own_callers(unwinder: &mut Unwinder, from: Registers) -> Vec<usize> {
     // The other checks are of frame pointers, which lead to no module.
     let addresses = values.map(registers::code_address);
     addresses
-        .filter(|&ip| modules::find(ip).is_some())
+        // SAFETY: this test unloads no module.
+        .filter(|&ip| unsafe { modules::find(ip) }.is_some())
         .collect()
 }
 

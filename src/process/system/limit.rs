@@ -1,6 +1,5 @@
 //! Finds the memory limit that is nearest to being reached: a cgroup's, or the machine's.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::profile::system::{Limit, Load};
@@ -98,8 +97,11 @@ fn load(limit: Limit, limit_bytes: u64, used_bytes: u64) -> Load {
     }
 }
 
-fn text(path: &Path) -> String {
-    fs::read_to_string(path).unwrap_or_default()
+/// The kernel gives these small files in one read.
+pub(super) fn text(path: &Path) -> String {
+    let mut text = [0; 8192];
+    let length = memprof_runtime::os::read_file(path, &mut text);
+    String::from_utf8_lossy(&text[..length.unwrap_or(0)]).into_owned()
 }
 
 /// The bytes in a line such as `inactive_file 4096` or `VmRSS:  120 kB`.
@@ -114,6 +116,8 @@ pub(super) fn field(text: &str, name: &str) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn nearest_among(files: &[(&str, &str)]) -> Option<(Limit, u64, u64)> {

@@ -26,6 +26,35 @@ pub fn exit_under_load() {
     }
 }
 
+/// A timer's handler calls `exit` while the thread is almost surely in `malloc`, with its lock.
+pub fn exit_in_handler() {
+    extern "C" fn exit(_: libc::c_int) {
+        // SAFETY: it is not safe in a handler, but many programs do it and get away with it.
+        unsafe { libc::exit(6) }
+    }
+    // SAFETY: the handler has the right type, and zeros are a valid timer.
+    unsafe {
+        libc::signal(libc::SIGALRM, exit as *const () as usize);
+        let mut timer: libc::itimerval = std::mem::zeroed();
+        timer.it_value.tv_usec = 20_000;
+        libc::setitimer(libc::ITIMER_REAL, &timer, std::ptr::null_mut());
+    }
+    loop {
+        // SAFETY: the block is freed once. Its size is past the caches that need no lock.
+        unsafe { libc::free(std::hint::black_box(libc::malloc(5000))) };
+    }
+}
+
+/// Closes every descriptor but the standard ones, again and again, as the background thread reads.
+pub fn close_descriptors() {
+    let start = std::time::Instant::now();
+    while start.elapsed().as_millis() < 100 {
+        // SAFETY: this program has none of them open.
+        (3..8).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+    }
+    plain();
+}
+
 pub fn stderr_locked() {
     let (locked, wait) = mpsc::channel();
     thread::spawn(move || {

@@ -41,6 +41,8 @@ fn main() {
         "second-profiler" => loader::second_profiler(&rest[0]),
         "plain" => endings::plain(),
         "exit-under-load" => endings::exit_under_load(),
+        "exit-in-handler" => endings::exit_in_handler(),
+        "close-descriptors" => endings::close_descriptors(),
         "stderr-locked" => endings::stderr_locked(),
         "stderr-closed" => endings::stderr_closed(),
         "changed-directory" => endings::changed_directory(),

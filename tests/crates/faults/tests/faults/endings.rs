@@ -17,6 +17,25 @@ fn a_thread_exits_while_others_allocate() {
 }
 
 #[test]
+fn exit_from_a_handler_inside_malloc_ends_the_program() {
+    each_run(&["exit-in-handler"], 6, |run| {
+        let says = |words| run.stderr.contains(words);
+        assert!(
+            says("host peak") || says("gave up on the report"),
+            "{}",
+            run.stderr
+        );
+    });
+}
+
+#[test]
+fn a_program_may_close_descriptors_that_are_not_its_own() {
+    each_run(&["close-descriptors"], 0, |run| {
+        run.profile().assert_plain();
+    });
+}
+
+#[test]
 fn the_summary_is_printed_while_another_thread_holds_stderr() {
     each_run(&["stderr-locked"], 0, |run| {
         run.profile().assert_plain();

@@ -1,0 +1,68 @@
+//! Lets the exiting thread have the background thread write the report.
+//!
+//! A program may call `exit` from a signal handler that has interrupted `malloc`. That thread can
+//! neither allocate nor start another, and it holds a lock that the report may need. So it only
+//! waits here, and gives up if the report sleeps for too long.
+
+use super::{signal, signal_repeat};
+use crate::alarm;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+/// The background thread may be busy with a dump or a callback, or be the one that exits.
+const LONGEST_TO_BEGIN: Duration = Duration::from_millis(250);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
+/// Two seconds' worth.
+const STUCK_AFTER_LOOKS: u32 = 100;
+
+const IDLE: u32 = 0;
+const ASKED: u32 = 1;
+const BEGUN: u32 = 2;
+const DONE: u32 = 3;
+
+static STATE: AtomicU32 = AtomicU32::new(IDLE);
+
+/// What became of an errand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The background thread ran it.
+    Done,
+    /// It has not begun, and never will.
+    Declined,
+    /// It has begun, and is waiting for a lock.
+    Stuck,
+}
+
+/// Asks the background thread for its errand, and waits. It allocates nothing.
+pub fn ask() -> Outcome {
+    if !signal::is_served() {
+        return Outcome::Declined;
+    }
+    STATE.store(ASKED, SeqCst);
+    alarm::ring();
+    let (asked, mut found_asleep) = (Instant::now(), 0_u32);
+    loop {
+        let state = STATE.load(SeqCst);
+        let withdraw = || STATE.compare_exchange(ASKED, IDLE, SeqCst, SeqCst).is_ok();
+        match state {
+            DONE => return Outcome::Done,
+            ASKED if asked.elapsed() >= LONGEST_TO_BEGIN && withdraw() => return Outcome::Declined,
+            _ if found_asleep >= STUCK_AFTER_LOOKS => return Outcome::Stuck,
+            _ => super::wait(&STATE, state, BETWEEN_LOOKS),
+        }
+        // One of memprof's own locks is waited for in short naps, so a look can find it awake.
+        found_asleep = match signal_repeat::is_background_thread_asleep() {
+            true => found_asleep + 1,
+            false => found_asleep.saturating_sub(2),
+        };
+    }
+}
+
+/// For the background thread: runs `errand` if it has been asked for.
+pub fn run_if_asked(errand: fn()) {
+    if STATE.compare_exchange(ASKED, BEGUN, SeqCst, SeqCst).is_ok() {
+        errand();
+        STATE.store(DONE, SeqCst);
+        super::wake(&STATE);
+    }
+}
