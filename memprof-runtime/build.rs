@@ -7,7 +7,9 @@ fn main() {
     let is = |name: &str, value: &str| std::env::var(name).is_ok_and(|found| found == value);
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed={AS_ON_APPLE}");
-    println!("cargo::rustc-check-cfg=cfg(reads_stacks, tuned_unwinder, frame_pointer_unwinder)");
+    println!(
+        "cargo::rustc-check-cfg=cfg(reads_stacks, tuned_unwinder, frame_pointer_unwinder, loom)"
+    );
 
     let known_processor = is("CARGO_CFG_TARGET_POINTER_WIDTH", "64")
         && (is("CARGO_CFG_TARGET_ARCH", "x86_64") || is("CARGO_CFG_TARGET_ARCH", "aarch64"));

@@ -1,11 +1,12 @@
 //! An exact, low-overhead memory profiler for Rust programs, host and GPU.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
-#![allow(dead_code, unused_imports)]
 
 mod allocator;
 mod analyze;
 mod gpu;
+mod locks;
+pub mod manage;
 mod process;
 mod profile;
 mod quantity;

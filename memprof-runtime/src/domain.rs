@@ -4,7 +4,7 @@
 
 use crate::ledger::{Cell, Extent, LEDGER, Tag};
 use crate::limits::{DOMAINS, Limit};
-use crate::raw::{DomainId, SiteId};
+use crate::raw::{DomainId, MarkId, SiteId};
 use crate::scope::Event;
 use crate::state;
 use crate::store::Names;
@@ -127,6 +127,11 @@ pub fn site_here(domain: DomainId) -> Option<SiteId> {
     at_caller(domain, |_, _, site| site)
 }
 
+/// The site that differs from `site` by its mark alone.
+pub fn marked(site: SiteId, mark: MarkId) -> Option<SiteId> {
+    LEDGER.catalog.marked(site, mark)
+}
+
 /// Records one allocation of up to [`MAX_BYTES`] at the caller's stack, scope and thread. The
 /// domain is not the host.
 #[inline(never)]
@@ -164,10 +169,18 @@ impl Held {
         self.bytes
     }
 
-    /// Records a realloc at the caller's site.
+    /// Says something of it. Its life goes on, at the marked twin of its site.
+    pub fn mark(&mut self, mark: MarkId) {
+        if let Some(marked) = mark_block(self.tag, self.bytes, mark) {
+            (self.site, self.tag) = marked;
+        }
+    }
+
+    /// Records a realloc at the caller's site. It keeps its mark.
     #[inline(never)]
     pub fn resize(&mut self, bytes: u64) {
         let bytes = bytes.min(MAX_BYTES);
+        let mark = LEDGER.catalog.place(self.site).map(|place| place.mark);
         at_caller(self.domain, |thread, cell, site| {
             count(thread, self.domain, bytes, self.bytes);
             self.tag = thread.shard.reallocate(
@@ -179,6 +192,9 @@ impl Held {
             );
             (self.site, self.bytes) = (site, bytes);
         });
+        if let Some(mark) = mark.filter(|&mark| mark != MarkId::default()) {
+            self.mark(mark);
+        }
     }
 
     /// Moves its live bytes to a site of its domain, which is no allocation. Its life at the old
@@ -197,6 +213,16 @@ pub(crate) fn hand_over(domain: DomainId, tag: Tag, bytes: u64, site: SiteId) ->
         let cell = thread.shard.cell(site)?;
         thread.shard.restart_life(tag);
         Some(thread.shard.transfer(domain, cell, tag, extent(bytes)))
+    })?
+}
+
+/// Moves a live block to the marked twin of its site. Returns that, and the block's new tag.
+pub(crate) fn mark_block(tag: Tag, bytes: u64, mark: MarkId) -> Option<(SiteId, Tag)> {
+    let site = marked(LEDGER.site_of(tag)?, mark)?;
+    let domain = LEDGER.catalog.place(site)?.domain;
+    Local::get().with_thread(|thread| {
+        let cell = thread.shard.cell(site)?;
+        Some((site, thread.shard.rename(domain, cell, tag, extent(bytes))))
     })?
 }
 

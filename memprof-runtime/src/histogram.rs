@@ -4,10 +4,10 @@
 //! busy ones among them an array.
 
 use crate::raw;
+use crate::store::atomic::{AtomicPtr, AtomicU32};
 use crate::store::{Arena, Counter, Zeroed};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 /// A range of values: an eighth of a power of two, with its upper bound included.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]

@@ -33,5 +33,5 @@ pub use raw::Mode;
 pub use reset::{Totals, reset_all, reset_peak, totals};
 pub use sample::{DEFAULT_SAMPLE_BYTES, MAX_SAMPLE_BYTES, set_sample_bytes};
 pub use snapshot::snapshot;
-pub use state::{is_forked, mode};
+pub use state::{is_forked, is_recording, mode};
 pub use thread::{internal, uncounted};

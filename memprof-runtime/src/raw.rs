@@ -42,6 +42,9 @@ ids! {
     ScopePathId;
     /// A position in [`Snapshot::sites`].
     SiteId;
+    /// What the program said of a block, such as its purpose. The profile has the table. Zero says
+    /// nothing.
+    MarkId;
 }
 
 impl DomainId {
@@ -255,6 +258,9 @@ pub struct Place {
     pub path: ScopePathId,
     /// The name of the allocating thread.
     pub thread: ThreadNameId,
+    /// What was said of the blocks. They are marked once they are made, so such a site has their
+    /// live figures and lifetimes, and its unmarked twin has their allocations.
+    pub mark: MarkId,
 }
 
 /// The figures of one site.

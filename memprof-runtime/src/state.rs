@@ -91,7 +91,7 @@ pub(crate) fn is_sampling() -> bool {
 
 /// Whether anything is recorded.
 #[inline(always)]
-pub(crate) fn is_recording() -> bool {
+pub fn is_recording() -> bool {
     let state = get();
     state != OFF && (state > OFF || (state == UNSTARTED && settled() > OFF))
 }

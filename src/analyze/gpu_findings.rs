@@ -96,8 +96,10 @@ impl Subject<'_> {
             count(most.count),
         );
         let advice = match makers[0].label.as_str() {
-            READ_BACK_LABEL => "copy into one GpuBuffer::host_visible that you keep, and read that",
-            _ => "keep them and write into them again, or take them from a pool",
+            READ_BACK_LABEL => {
+                "copy into a MAP_READ buffer that you keep or take from a pool (GpuPool), and read that"
+            }
+            _ => "keep them and write into them again, or take them from a pool (GpuPool)",
         };
         let stake = Stake::Allocations(made.count - most.count);
         let finding = self.finding(

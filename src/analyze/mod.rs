@@ -14,6 +14,7 @@ pub(crate) mod gpu;
 mod gpu_findings;
 #[cfg(feature = "render")]
 pub(crate) mod histogram;
+pub(crate) mod managed;
 pub(crate) mod notes;
 pub(crate) mod percentiles;
 pub(crate) mod report;

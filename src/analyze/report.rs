@@ -10,7 +10,7 @@ use super::resident::Resident;
 use super::scopes::{self, ScopeRow};
 use super::sites::{self, SiteRow};
 use super::threads::{self, ThreadRow};
-use super::{gpu, notes};
+use super::{gpu, managed, notes};
 use crate::profile::system::{Pressure, System};
 use crate::profile::{Profile, Reason};
 
@@ -39,6 +39,8 @@ pub(crate) struct Report<'a> {
     pub scopes: Vec<ScopeRow<'a>>,
     pub threads: Vec<ThreadRow<'a>>,
     gpu: gpu::GpuReport<'a>,
+    #[serde(flatten)]
+    pub managed: managed::Tables<'a>,
     pub blocks: Vec<BlockRow<'a>>,
     /// Which blocks this mode cannot list.
     pub blocks_missing: Option<&'static str>,
@@ -81,6 +83,7 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         scopes: scopes::table(recording),
         threads: threads::table(recording),
         gpu: gpu::report(profile),
+        managed: managed::tables(profile),
         blocks: blocks::table(profile),
         blocks_missing: blocks::missing(recording.mode),
         system: &process.system,

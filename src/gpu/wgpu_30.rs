@@ -3,6 +3,7 @@
 //! | You have | Use |
 //! |---|---|
 //! | code of your own | [`TrackedDevice`], [`TrackedQueue`] and [`GpuBuffer`] |
+//! | buffers that are made anew each frame | [`GpuPool`] |
 //! | a library that takes a `wgpu::Device` | [`TrackedDevice::to_plain`] |
 //! | a window, or a framework that takes an instance or adapter | [`track_instance`] |
 //! | a device that something else made and uses | [`watch`] |

@@ -8,8 +8,8 @@ use memprof_runtime::{internal, os};
 
 use super::settings::Settings;
 use super::system;
-use crate::gpu;
 use crate::profile::{Process, Profile, Reason};
+use crate::{gpu, manage};
 
 pub(super) struct Run {
     pub(super) settings: Settings,
@@ -83,8 +83,9 @@ pub(super) fn profile(reason: Reason) -> Profile {
             }
         }
         let gpu = gpu::describe(&mut recording);
+        let managed = manage::describe(&mut recording);
         let mut profile = Profile::new(recording, process);
-        profile.gpu = gpu;
+        (profile.gpu, profile.managed) = (gpu, managed);
         profile
     })
 }

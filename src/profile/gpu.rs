@@ -95,6 +95,15 @@ impl Amount {
     }
 }
 
+/// Adds to a histogram of bytes by nanoseconds, which are rounded down to a power of two.
+pub(crate) fn add_duration(histogram: &mut Vec<(u64, u64)>, ns: u64, bytes: u64) {
+    let bucket = 1 << ns.max(1).ilog2();
+    match histogram.binary_search_by_key(&bucket, |&(bound, _)| bound) {
+        Ok(at) => histogram[at].1 = histogram[at].1.saturating_add(bytes),
+        Err(at) => histogram.insert(at, (bucket, bytes)),
+    }
+}
+
 /// Resources by [`State`]. The domain's live bytes are `live` and `retained` together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct States {

@@ -5,6 +5,7 @@ mod error;
 mod file;
 pub(crate) mod gpu;
 mod locate;
+pub(crate) mod managed;
 pub(crate) mod names;
 mod plumbing;
 mod process;
@@ -42,6 +43,7 @@ pub struct Profile {
     pub(crate) recording: Snapshot,
     pub(crate) process: Process,
     pub(crate) gpu: gpu::Gpu,
+    pub(crate) managed: managed::Managed,
     /// Whether this process recorded it, so that its addresses are ours.
     recorded_here: bool,
     names: OnceLock<Names>,
@@ -55,6 +57,8 @@ struct Stored {
     process: Process,
     gpu: gpu::Gpu,
     names: Option<Names>,
+    #[serde(default)]
+    managed: managed::Managed,
 }
 
 impl Profile {
@@ -64,6 +68,7 @@ impl Profile {
             recording,
             process,
             gpu: gpu::Gpu::default(),
+            managed: managed::Managed::default(),
             recorded_here: true,
             names: OnceLock::new(),
             calls: OnceLock::new(),
@@ -88,6 +93,7 @@ impl Profile {
         }
         Ok(Self {
             gpu: stored.gpu,
+            managed: stored.managed,
             recorded_here: false,
             names: stored.names.map(OnceLock::from).unwrap_or_default(),
             ..Self::new(stored.recording, stored.process)
@@ -119,7 +125,14 @@ impl Profile {
     }
 
     pub(crate) fn encode(&self, names: Option<&Names>) -> Result<Vec<u8>, Error> {
-        file::encode(&(&self.recording, &self.process, &self.gpu, names))
+        let Self {
+            recording,
+            process,
+            gpu,
+            managed,
+            ..
+        } = self;
+        file::encode(&(recording, process, gpu, names, managed))
     }
 
     /// Takes function names from `binary`: the unstripped twin of the profiled program, or of one

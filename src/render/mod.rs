@@ -21,6 +21,7 @@ pub(crate) mod gpu_text;
 pub(crate) mod gpu_words;
 #[cfg(feature = "render")]
 pub(crate) mod histogram;
+mod managed_text;
 #[cfg(feature = "render")]
 mod page;
 #[cfg(feature = "render")]

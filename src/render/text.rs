@@ -5,7 +5,7 @@ use memprof_runtime::raw::DomainId;
 use super::cells::{self, ABSENT, figure, optional_bytes};
 use super::table::Align::{Left, Right};
 use super::table::Table;
-use super::{findings_text, gpu_text, units};
+use super::{findings_text, gpu_text, managed_text, units};
 use crate::analyze::domains::DomainRow;
 use crate::analyze::figures::{Basis, Figures, Metric};
 use crate::analyze::percentiles::Spread;
@@ -17,8 +17,8 @@ use crate::profile::{Profile, printable, shortened};
 const MAX_SITES: usize = 10;
 /// Under a site: the functions of dependencies that made over a twentieth of the whole.
 const MAX_MAKERS: usize = 3;
-const MAX_ROWS: usize = 40;
-const NAME_WIDTH: usize = 160;
+pub(super) const MAX_ROWS: usize = 40;
+pub(super) const NAME_WIDTH: usize = 160;
 const METRICS: [Metric; 4] = [
     Metric::Peak,
     Metric::Live,
@@ -61,18 +61,19 @@ pub(crate) fn report(profile: &Profile) -> String {
     scopes(&report.scopes, &mut out);
     calls(&report.scopes, &mut out);
     threads(&report, &mut out);
+    managed_text::sections(&report.managed, &mut out);
     gpu_text::section(profile, &mut out);
     findings_text::system(&report, &mut out);
     notes(profile, &report, &mut out);
     out
 }
 
-fn line(out: &mut String, text: &str) {
+pub(super) fn line(out: &mut String, text: &str) {
     out.extend([&printable(text), "\n"]);
 }
 
 /// A heading and a table, which has `shown` of `all` rows.
-fn section(out: &mut String, heading: &str, table: &Table, shown: usize, all: usize) {
+pub(super) fn section(out: &mut String, heading: &str, table: &Table, shown: usize, all: usize) {
     if all > 0 {
         out.push('\n');
         line(out, heading);

@@ -138,7 +138,7 @@ fn probe(function: &str) -> Probe {
 }
 
 /// A new probe, or why there can be none and what to do about it.
-pub(super) fn try_probe() -> Result<Probe, &'static str> {
+pub(crate) fn try_probe() -> Result<Probe, &'static str> {
     Probe::new().ok_or_else(|| match memprof_runtime::mode() {
         None => {
             "memprof::Allocator is not the global allocator. Add this to the program, or to each \

@@ -11,6 +11,8 @@ mod measure;
 mod path;
 mod usage;
 
+pub(crate) use measure::try_probe;
+
 /// What the crate root exports.
 pub(crate) mod api {
     pub use super::future::{FutureExt, Scoped};
@@ -51,6 +53,7 @@ pub(crate) mod api {
     /// | Option | Effect |
     /// |---|---|
     /// | `name = "decode"` | names the scope; the default is the full path, `app::Model::load` |
+    /// | `purpose = "scratch"` | says what its memory is for; see [`Purpose`](crate::manage::Purpose) |
     /// | `skip` | leaves this item out of an annotated block |
     /// | `max_allocations = 0` | limits the allocations of each call |
     /// | `max_allocated_bytes = "64 KiB"` | limits the sum of their sizes |
@@ -71,6 +74,7 @@ pub(crate) mod api {
         pub use memprof_runtime::scope::Callsite;
         pub use std::string::String;
 
+        pub use crate::manage::purpose::with_purpose;
         pub use crate::scope::call::{Call, LimitedCall, LimitedGuard, Output};
         pub use crate::scope::limits::{Limits, Reports};
         pub use crate::scope::path::enclosing_path;

@@ -48,6 +48,10 @@ impl<'a> Call<'a> {
             Some(name) => quote!(#private::String::from(#name)),
             None => quote!(#private::enclosing_path(__memprof_name)),
         };
+        let name = match &self.options.purpose {
+            Some(purpose) => quote!(#private::with_purpose(#name, #purpose)),
+            None => name,
+        };
         quote!({
             static __MEMPROF_CALLSITE: #private::Callsite = #private::Callsite::new();
             fn __memprof_name() -> #private::String {

@@ -13,8 +13,9 @@ use super::ungrouped;
 pub const INHERITED: &str = "__memprof_inherited";
 
 /// Each option that takes a value, with an example of one.
-const EXAMPLES: [(&str, &str); 6] = [
+const EXAMPLES: [(&str, &str); 7] = [
     ("name", "\"decode\""),
+    ("purpose", "\"scratch\""),
     ("max_allocations", "0"),
     ("max_allocated_bytes", "\"64 KiB\""),
     ("max_peak_bytes", "\"1 MiB\""),
@@ -31,6 +32,7 @@ pub struct Options {
     pub skip: bool,
     /// An expression of type `&str`.
     pub name: Option<Expr>,
+    pub purpose: Option<LitStr>,
     pub limits: Limits,
     krate: Option<Path>,
 }
@@ -126,6 +128,7 @@ impl Options {
         let value: Expr = input.parse().map_err(needs_value)?;
         match option {
             "name" => self.name = Some(name(value)?),
+            "purpose" => self.purpose = Some(purpose(&value)?),
             "max_allocations" => self.limits.allocations = Some(count(&value)?),
             "max_allocated_bytes" => self.limits.allocated_bytes = Some(bytes(&value)?),
             "max_peak_bytes" => self.limits.peak_bytes = Some(bytes(&value)?),
@@ -183,6 +186,13 @@ fn name(value: Expr) -> Result<Expr> {
         "expected a name in quotes, such as \"decode\"; for one made at run time, \
          call `memprof::scope(name)`",
     ))
+}
+
+fn purpose(value: &Expr) -> Result<LitStr> {
+    let text = string(value).filter(|text| !text.value().trim().is_empty());
+    text.cloned().ok_or_else(|| {
+        Error::new_spanned(value, "expected a purpose in quotes, such as \"scratch\"")
+    })
 }
 
 /// A whole number, or a constant expression that the compiler will check.

@@ -2,7 +2,7 @@
 
 use super::{Hooks, general};
 use crate::ledger::{Extent, Tag};
-use crate::raw::{DomainId, SiteId};
+use crate::raw::{DomainId, MarkId, SiteId};
 use crate::thread::{Local, Owner};
 use crate::unwind::Registers;
 use crate::{domain, state};
@@ -33,6 +33,13 @@ impl Pooled {
             })
         })?;
         Some(Self { tag, bytes })
+    }
+
+    /// Says something of it, if it has a site.
+    pub fn mark(&mut self, mark: MarkId) {
+        if let Some((_, tag)) = domain::mark_block(self.tag, self.bytes, mark) {
+            self.tag = tag;
+        }
     }
 
     fn extent(size: u64) -> Extent {

@@ -1,8 +1,10 @@
 //! The stacks and sites that exist. They never move or die, so readers need no lock.
 
-use crate::raw::{self, DomainId, FrameId, Place, ScopePathId, SiteId, StackId, ThreadNameId};
+use crate::raw::{
+    self, DomainId, FrameId, MarkId, Place, ScopePathId, SiteId, StackId, ThreadNameId,
+};
+use crate::store::atomic::AtomicU32;
 use crate::store::{Arena, Index, Zeroed, mix};
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// A stack. PERF: its callees are a linked list, which costs half of what a hash table would and
@@ -15,7 +17,8 @@ struct Node {
 }
 
 struct Site {
-    domain: AtomicU32,
+    /// The domain in the low byte, and the mark above it.
+    domain_and_mark: AtomicU32,
     stack: AtomicU32,
     path: AtomicU32,
     thread: AtomicU32,
@@ -82,7 +85,8 @@ impl Catalog {
             let stack = stack(Adding(self));
             self.ready_nodes.store(self.nodes.len(), Release);
             let (id, site) = self.sites.push()?;
-            site.domain.store(place.domain.0, Relaxed);
+            let domain_and_mark = place.domain.0 | place.mark.0 << 8;
+            site.domain_and_mark.store(domain_and_mark, Relaxed);
             site.stack.store(stack.0, Relaxed);
             site.path.store(place.path.0, Relaxed);
             site.thread.store(place.thread.0, Relaxed);
@@ -90,6 +94,16 @@ impl Catalog {
             Some(id)
         });
         id.map(SiteId)
+    }
+
+    /// The site that differs from `site` by its mark alone.
+    pub(crate) fn marked(&self, site: SiteId, mark: MarkId) -> Option<SiteId> {
+        let place = Place {
+            mark,
+            ..self.place(site)?
+        };
+        let hash = mix(mix(u64::MAX, place.stack.0.into()), mark.0.into());
+        self.find_or_add(hash, place, |_| place.stack)
     }
 
     fn first_child(&self, parent: StackId) -> Option<&AtomicU32> {
@@ -130,8 +144,10 @@ impl Catalog {
             .sites
             .get(site.0)
             .filter(|_| site.0 < self.site_count())?;
+        let domain_and_mark = site.domain_and_mark.load(Relaxed);
         Some(Place {
-            domain: DomainId(site.domain.load(Relaxed)),
+            domain: DomainId(domain_and_mark & 0xff),
+            mark: MarkId(domain_and_mark >> 8),
             stack: StackId(site.stack.load(Relaxed)),
             path: ScopePathId(site.path.load(Relaxed)),
             thread: ThreadNameId(site.thread.load(Relaxed)),

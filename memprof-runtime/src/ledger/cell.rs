@@ -6,9 +6,9 @@ use crate::histogram::{Bucket, Histogram, Kind, List, Spare, merge};
 use crate::limits::TIMED_STRIDE;
 use crate::random::Random;
 use crate::raw::{self, SiteId};
+use crate::store::atomic::{AtomicU16, AtomicU32, AtomicU64, fence};
 use crate::store::{Counter, Zeroed};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, fence};
 
 const LIFETIMES: Kind = Kind(0);
 const CHAIN_LENGTHS: Kind = Kind(1);

@@ -5,7 +5,8 @@ use crate::limits::{LARGE_BLOCK_BYTES, LISTED_BLOCKS};
 use crate::os;
 use crate::raw::{Block, SiteId};
 use crate::store::Lock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use crate::store::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Below this size, a block's pages are mostly shared with blocks that came before it.
 const INSPECTED_BYTES: u64 = 1 << 20;

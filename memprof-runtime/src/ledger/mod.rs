@@ -13,6 +13,8 @@
 mod catalog;
 mod cell;
 mod largest;
+#[cfg(all(test, loom))]
+mod model;
 mod read;
 mod shard;
 mod tag;

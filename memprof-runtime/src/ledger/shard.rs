@@ -8,8 +8,9 @@ use crate::histogram::Spare;
 use crate::limits::{LARGE_BLOCK_BYTES, Limit};
 use crate::random::Random;
 use crate::raw::{DomainId, SiteId};
+use crate::store::atomic::AtomicI64;
 use crate::store::{Zeroed, zeroed_slice};
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Where a block is, and how large. Outside the host the address is zero.
 #[derive(Clone, Copy)]
@@ -218,6 +219,18 @@ impl Shard {
         block: Extent,
     ) -> Tag {
         self.look_for_peak(domain);
+        self.rename(domain, cell, tag, block)
+    }
+
+    /// The same for a block that stays with its holder. If it has just made a peak, its share of
+    /// that goes with it.
+    pub(crate) fn rename(
+        &mut self,
+        domain: DomainId,
+        cell: &'static Cell,
+        tag: Tag,
+        block: Extent,
+    ) -> Tag {
         let followed = self.release(domain, tag, block);
         let (blocks, bytes) = Followed::counted(followed, block.size);
         cell.adopt(self.epoch(domain), blocks, bytes);

@@ -2,8 +2,8 @@
 //! large ones, and the sampled ones.
 
 use crate::raw::{self, SiteId};
+use crate::store::atomic::AtomicU32;
 use crate::store::{Arena, Counter, Zeroed};
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// What is known of a followed block.

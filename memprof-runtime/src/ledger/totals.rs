@@ -9,8 +9,8 @@
 //! thread the view is the truth and there is no slack.
 
 use crate::limits::PEAK_ERROR_PER_THREAD;
+use crate::store::atomic::{AtomicI64, AtomicU64};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicI64, AtomicU64};
 
 /// How far a thread's pending bytes may drift before they are published.
 pub(super) const BATCH: i64 = 24 << 10;

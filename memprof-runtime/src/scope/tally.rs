@@ -2,7 +2,7 @@
 
 use super::names;
 use crate::histogram::{Histogram, Spare, merge};
-use crate::raw::{self, DomainId, Place, ScopeId, ScopePathId, StackId, ThreadNameId};
+use crate::raw::{self, DomainId, Place, ScopeId, ScopePathId, ThreadNameId};
 use crate::store::{Arena, Counter, Index, Zeroed};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -144,9 +144,9 @@ impl Tally {
     pub(crate) fn place(&self, domain: DomainId) -> Place {
         Place {
             domain,
-            stack: StackId::ROOT,
             path: self.path(),
             thread: self.thread(),
+            ..Place::default()
         }
     }
 

@@ -2,10 +2,10 @@
 
 use super::{Zeroed, zeroed_slice};
 use crate::os;
+use crate::store::atomic::{AtomicPtr, AtomicU32};
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 /// The length of the first chunk. Each further chunk is twice as long as the one before.
 const FIRST: usize = 256;

@@ -1,7 +1,8 @@
 //! A number that one thread writes and any thread reads.
 
 use super::Zeroed;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use crate::store::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// PERF: with one writer, an update is a plain load and store, not a locked instruction.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! A hash table that only grows, and that is read without a lock.
 
 use super::{Lock, Slots, Zeroed};
+use crate::store::atomic::AtomicU64;
 use std::num::NonZeroU64;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// A slot is empty while its value is zero.
@@ -86,7 +86,7 @@ impl Index {
             return Some(value);
         }
         let slots = match self.slots.get() {
-            Some(slots) if *count < slots.len() / 10 * 7 => slots,
+            Some(slots) if *count < slots.len() * 7 / 10 => slots,
             _ => self.slots.grow(|old, new| {
                 crate::os::prefer_huge_pages(new.as_ptr().addr(), size_of_val(new));
                 for slot in old {

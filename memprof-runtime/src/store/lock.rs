@@ -4,9 +4,9 @@
 //! there knows that the holder did not come along, and takes the lock over.
 
 use crate::os;
+use crate::store::atomic::AtomicU32;
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
@@ -98,7 +98,7 @@ impl<T> Lock<T> {
                 return;
             }
             match attempt {
-                ..SPINS => std::hint::spin_loop(),
+                ..SPINS => crate::store::atomic::spin_loop(),
                 SPINS..YIELDS => std::thread::yield_now(),
                 // Yielding alone would never let a holder of lower priority run.
                 YIELDS.. => std::thread::sleep(Duration::from_micros(50)),

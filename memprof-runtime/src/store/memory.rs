@@ -1,10 +1,15 @@
 //! Zeroed memory from the system, and the account of how much of it is in use.
 
+#[cfg(all(test, loom))]
+use super::model::{discard, map};
 use crate::os;
+#[cfg(not(all(test, loom)))]
+use crate::os::{discard, map};
+use crate::store::atomic::AtomicPtr;
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// A type that can live in fresh pages.
 ///
@@ -30,7 +35,7 @@ static UNLISTED_BYTES: AtomicU64 = AtomicU64::new(0);
 /// Maps `len` zeroed values for good. Pages cost nothing until they are written.
 pub(crate) fn zeroed_slice<T: Zeroed>(len: usize) -> Option<&'static mut [T]> {
     let bytes = len.checked_mul(size_of::<T>())?.max(1);
-    let start = os::map(bytes)?;
+    let start = map(bytes)?;
     match MAPPINGS.get(MAPPING_COUNT.fetch_add(1, Relaxed)) {
         Some((address, length)) => {
             address.store(start.addr().get(), Relaxed);
@@ -67,6 +72,7 @@ pub(crate) struct Slots<T> {
 
 impl<T: Zeroed + Sync + 'static> Slots<T> {
     const LOG_BITS: usize = 63;
+    const FEWEST: usize = if cfg!(all(test, loom)) { 2 } else { 256 };
 
     pub(crate) const fn new() -> Self {
         Self {
@@ -90,13 +96,13 @@ impl<T: Zeroed + Sync + 'static> Slots<T> {
     /// A reader that still looks at the old slots may see them turn to zeros.
     pub(crate) fn grow(&self, refill: impl FnOnce(&[T], &[T])) -> Option<&'static [T]> {
         let old = self.get().unwrap_or(&[]);
-        let new: &[T] = zeroed_slice((old.len() * 2).max(256))?;
+        let new: &[T] = zeroed_slice((old.len() * 2).max(Self::FEWEST))?;
         refill(old, new);
         let start = new.as_ptr().cast::<u8>().cast_mut();
         let tagged = start.map_addr(|address| address | new.len().ilog2() as usize);
         self.tagged.store(tagged, Release);
         // SAFETY: `old` is one whole mapping (or empty) of atomics, for which zeros are valid.
-        unsafe { os::discard(old.as_ptr().cast(), size_of_val(old)) };
+        unsafe { discard(old.as_ptr().cast(), size_of_val(old)) };
         Some(new)
     }
 }

@@ -8,6 +8,8 @@ mod counter;
 mod index;
 mod lock;
 mod memory;
+#[cfg(all(test, loom))]
+pub(crate) mod model;
 mod names;
 
 pub(crate) use arena::Arena;
@@ -18,6 +20,18 @@ pub(crate) use memory::{Slots, Zeroed, resident_bytes, zeroed, zeroed_slice};
 pub(crate) use names::Names;
 #[cfg(target_os = "linux")]
 pub(crate) use names::keep_bytes;
+
+#[cfg(all(test, loom))]
+pub(crate) use model::atomic;
+
+/// The atomics of the parts that loom's models cover.
+#[cfg(not(all(test, loom)))]
+pub(crate) mod atomic {
+    pub(crate) use std::hint::spin_loop;
+    pub(crate) use std::sync::atomic::{
+        AtomicI64, AtomicPtr, AtomicU16, AtomicU32, AtomicU64, fence,
+    };
+}
 
 /// Folds `value` into `hash`. Every bit of the result depends on every bit of both.
 #[inline]

@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 
 use super::finding::{Finding, FindingKind as Kind};
+use crate::profile::Profile;
+use crate::profile::managed::Backing;
 
 /// By severity, and then by the share of its domain that each puts at stake.
 fn by_rank(a: &Finding, b: &Finding) -> Ordering {
@@ -16,8 +18,28 @@ fn precedence(kind: Kind) -> u8 {
     match kind {
         Kind::Growth => 1,
         Kind::Churn | Kind::Regrowth | Kind::SmallBlocks | Kind::Untouched => 2,
+        Kind::LongScratch | Kind::Unused => 2,
         _ => 0,
     }
+}
+
+/// A domain that is carved from the heap shows its faults in the heap too. Its own finding stays.
+pub(super) fn without_what_is_carved(profile: &Profile, findings: &mut Vec<Finding>) {
+    let domains = &profile.recording.domains;
+    let is_carved = |finding: &&Finding| {
+        let mut declared = profile.managed.domains.iter();
+        declared.any(|it| {
+            let name = domains.get(it.domain.index()).map(|domain| &domain.name);
+            it.backing == Backing::Heap && name == Some(&finding.domain)
+        })
+    };
+    let cause = |it: &Finding| Some((it.kind, it.function()?.to_owned()));
+    let carved: Vec<_> = findings
+        .iter()
+        .filter(is_carved)
+        .filter_map(cause)
+        .collect();
+    findings.retain(|it| it.domain != "host" || cause(it).is_none_or(|it| !carved.contains(&it)));
 }
 
 pub(super) fn one_for_each(mut findings: Vec<Finding>) -> Vec<Finding> {

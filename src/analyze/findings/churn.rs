@@ -44,6 +44,7 @@ const REMEDIES: &[(&[&str], &str)] = &[
 ];
 const REUSE: &str = "make the buffer once, outside the loop, and clear() it for each use; if it is small, use an array";
 const POOL: &str = "keep these blocks and reuse them, or take them from a pool";
+const HOST_POOL: &str = "make the buffer once, outside the loop, and clear() it for each use, or take it from a memprof::manage::Pool";
 
 pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
     let many = group.allocations >= limits.churn_allocations;
@@ -99,7 +100,7 @@ pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) ->
     Some(
         finding
             .with_error(error)
-            .saying(evidence, advice(group))
+            .saying(evidence, advice(group, large))
             .with_figure("blocks", young)
             .with_figure("allocated_bytes", bytes)
             .with_figure("blocks_per_second", per_second)
@@ -122,7 +123,7 @@ fn died_young(group: &Group<'_>, timed_young: u64, timed: u64) -> u64 {
     }
 }
 
-fn advice(group: &Group<'_>) -> String {
+fn advice(group: &Group<'_>, large: bool) -> String {
     if group.domain != DomainId::HOST {
         return POOL.into();
     } else if let Some(callee) = group.callee() {
@@ -138,6 +139,6 @@ fn advice(group: &Group<'_>) -> String {
         .std_calls()
         .into_iter()
         .find_map(remedy)
-        .unwrap_or(REUSE)
+        .unwrap_or(if large { HOST_POOL } else { REUSE })
         .into()
 }

@@ -46,6 +46,10 @@ kinds! {
     Retention = "retention",
     /// Memory use is near its limit.
     Pressure = "pressure",
+    /// Memory that is tagged as scratch lives long.
+    LongScratch = "long-scratch",
+    /// Blocks of a declared domain are held long after their last use.
+    Unused = "unused",
     /// GPU memory is still held after its resources were dropped.
     GpuRetained = "gpu-retained",
     /// Staging memory for uploads piles up.

@@ -214,7 +214,7 @@ impl Marks {
 }
 
 /// The sum of histograms.
-pub(super) fn merged<'a>(histograms: impl Iterator<Item = &'a Histogram>) -> Histogram {
+pub(crate) fn merged<'a>(histograms: impl Iterator<Item = &'a Histogram>) -> Histogram {
     let mut sums = BTreeMap::<u64, u64>::new();
     for &(bound, count) in histograms.flatten() {
         let sum = sums.entry(bound).or_default();

@@ -88,6 +88,9 @@ fn lines<'a>(profile: &'a Profile, history: &[HistoryPoint], limits: &Thresholds
     let mut by_location = BTreeMap::<_, Vec<SiteId>>::new();
     for &site in highest.keys() {
         let place = recording.sites[site.index()].place;
+        if profile.managed.is_idle(place.mark) {
+            continue;
+        }
         by_location
             .entry((place.domain, calls.location(place.stack)))
             .or_default()

@@ -4,8 +4,9 @@ pub(crate) mod api;
 mod causes;
 mod churn;
 pub(crate) mod finding;
-mod groups;
+pub(crate) mod groups;
 mod growth;
+mod long_scratch;
 mod pressure;
 mod regrowth;
 mod retention;
@@ -15,6 +16,7 @@ mod tests;
 pub(crate) mod thresholds;
 mod trend;
 mod untouched;
+mod unused;
 
 use memprof_runtime::raw::Mode;
 
@@ -30,6 +32,8 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
     let mut findings = gpu_findings::all(profile, limits);
     findings.extend(growth::find(profile, limits));
     findings.extend(untouched::pages(profile, limits));
+    findings.extend(long_scratch::find(profile, limits));
+    findings.extend(unused::find(profile, limits));
     for group in &groups {
         findings.extend(churn::find(profile, group, limits));
         findings.extend(regrowth::find(group, limits));
@@ -44,6 +48,7 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
         it.standard_error
             .is_none_or(|error| error <= it.stake() / 2)
     });
+    causes::without_what_is_carved(profile, &mut findings);
     causes::one_for_each(findings)
 }
 

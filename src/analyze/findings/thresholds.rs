@@ -75,6 +75,10 @@ thresholds! {
     retention_bytes: u64 = 32 << 20, "retention-bytes" in BYTES;
     retention_time_ns: u64 = 200_000_000, "retention-time" in TIME;
     pressure_level: Pressure = Pressure::High, "pressure-level" in LEVEL;
+    long_scratch_bytes: u64 = 1 << 20, "long-scratch-bytes" in BYTES;
+    long_scratch_time_ns: u64 = 60_000_000_000, "long-scratch-time" in TIME;
+    unused_bytes: u64 = 1 << 20, "unused-bytes" in BYTES;
+    unused_time_ns: u64 = 60_000_000_000, "unused-time" in TIME;
     gpu_retained_bytes: u64 = 1 << 20, "gpu-retained-bytes" in BYTES;
     gpu_retained_time_ns: u64 = 500_000_000, "gpu-retained-time" in TIME;
     gpu_staging_bytes: u64 = 64 << 20, "gpu-staging-bytes" in BYTES;

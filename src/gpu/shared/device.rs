@@ -30,7 +30,7 @@ pub fn watch(device: &wgpu::Device) {
 #[derive(Clone, Debug)]
 pub struct TrackedDevice {
     device: wgpu::Device,
-    link: Option<Arc<Link>>,
+    pub(super) link: Option<Arc<Link>>,
     pub(super) address: Option<usize>,
 }
 

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::{fmt, iter};
 
 use memprof_runtime::internal;
+use memprof_runtime::raw::SiteId;
 
 use super::link::Link;
 use super::resource::Resource;
 use super::wgpu;
 use crate::gpu::track::Parting;
 use crate::gpu::track::resource::ResourceId;
+use crate::manage::{Purpose, Shape};
 
 /// What the clones of a wrapper share.
 struct Handle<R: Resource> {
@@ -23,6 +25,14 @@ struct Handle<R: Resource> {
 impl<R: Resource> Handle<R> {
     fn get(&self) -> &R {
         self.resource.as_ref().expect("it is there until the drop")
+    }
+
+    fn tag(&self, purpose: Purpose, shape: Option<Shape>) {
+        if let Some((link, id)) = &self.tracked {
+            let mark = purpose.mark(shape.as_ref());
+            let shape = internal(|| shape.as_ref().map(Shape::to_string));
+            link.tracker.mark(*id, mark, shape);
+        }
     }
 
     fn destroy(&self, destroy: fn(&R)) {
@@ -54,6 +64,11 @@ macro_rules! wrapper {
             pub(super) fn new(resource: $resource, tracked: Option<(Arc<Link>, ResourceId)>) -> Self {
                 let resource = Some(resource);
                 Self(internal(|| Arc::new(Handle { resource, tracked })))
+            }
+
+            /// Says what it is for, and optionally what it holds. A later call replaces this one.
+            pub fn tag(&self, purpose: Purpose, shape: impl Into<Option<Shape>>) {
+                self.0.tag(purpose, shape.into());
             }
 
             /// Frees the memory now, or once the GPU is done with it, whatever else holds it.
@@ -105,6 +120,17 @@ wrapper! {
 wrapper! {
     /// A `wgpu::Texture` that memprof follows, from a [`TrackedDevice`](super::TrackedDevice).
     TrackedTexture(wgpu::Texture)
+}
+
+impl TrackedBuffer {
+    /// Charges its bytes to the site that `find` gives.
+    pub(super) fn hand_over(&self, find: impl FnOnce() -> Option<SiteId>) {
+        if let Some((link, id)) = &self.0.tracked
+            && let Some(site) = find()
+        {
+            link.tracker.hand_over(*id, site);
+        }
+    }
 }
 
 impl TrackedTexture {

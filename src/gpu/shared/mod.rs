@@ -20,4 +20,4 @@ pub use device::{TrackedDevice, watch};
 pub use handles::{TrackedBuffer, TrackedTexture};
 pub use plain::track_instance;
 pub use queue::TrackedQueue;
-pub use typed::{GpuBuffer, GpuView};
+pub use typed::{GpuBuffer, GpuPool, GpuView, PooledBuffer};

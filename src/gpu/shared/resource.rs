@@ -60,6 +60,14 @@ pub(super) fn bound<'a>(binding: &'a wgpu::BindingResource<'a>) -> impl Iterator
     buffers.chain(views.iter().map(|view| view.texture().identity()))
 }
 
+/// A bit for each flag, in their order. The two versions of wgpu store them differently.
+pub(super) fn usage_bits(usage: BufferUsages) -> u64 {
+    let flags = (0..).zip(BufferUsages::all().iter());
+    flags
+        .map(|(at, flag)| u64::from(usage.contains(flag)) << at)
+        .sum()
+}
+
 impl Resource for wgpu::Buffer {
     fn identity(&self) -> Identity {
         Identity::Buffer(hash(self))
@@ -69,7 +77,6 @@ impl Resource for wgpu::Buffer {
         let usage = self.usage();
         let mappable = usage.intersects(BufferUsages::MAP_READ | BufferUsages::MAP_WRITE);
         let working = BufferUsages::STORAGE | BufferUsages::VERTEX | BufferUsages::INDEX;
-        let flags = (0..).zip(BufferUsages::all().iter());
         Spec {
             kind: match () {
                 () if mappable => Kind::Mappable,
@@ -77,9 +84,7 @@ impl Resource for wgpu::Buffer {
                 () => Kind::DeviceLocal,
             },
             bytes: self.size(),
-            usage: flags
-                .map(|(at, flag)| u64::from(usage.contains(flag)) << at)
-                .sum(),
+            usage: usage_bits(usage),
             mappable_working: mappable && usage.intersects(working),
             shape: None,
         }

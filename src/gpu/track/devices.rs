@@ -1,7 +1,7 @@
 //! The list of tracked devices, and the hooks that the process calls for all of them.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use memprof_runtime::raw::{LimitPassed, Snapshot};
@@ -11,10 +11,8 @@ use super::exit::{self, Visit};
 use super::limits::{LISTED_ENDED, LISTED_HELD};
 use super::sweeper::Occasion;
 use super::tracker::{NewDevice, Tracker};
+use crate::locks::{self, PATIENCE};
 use crate::profile::gpu::{Device, Gpu};
-
-/// How long a snapshot waits for a device's lock.
-const PATIENCE: Duration = Duration::from_secs(1);
 
 struct Slot {
     /// The address of wgpu's device, which the tracker's probe keeps from being used again.
@@ -46,7 +44,7 @@ pub(crate) fn tracker(
     describe: impl FnOnce() -> NewDevice,
 ) -> Option<&'static Tracker> {
     internal(|| {
-        let _adding = ADDING.lock().unwrap_or_else(PoisonError::into_inner);
+        let _adding = locks::lock(&ADDING);
         let slot = match slots().find(|slot| key.is_some() && slot.key == key) {
             Some(slot) => slot,
             None => add(key, describe)?,

@@ -4,7 +4,7 @@ use memprof_runtime::raw::SiteId;
 use rustc_hash::FxHashMap;
 
 use super::resource::Entry;
-use crate::profile::gpu::{Maker, State, States};
+use crate::profile::gpu::{Maker, State, States, add_duration};
 
 #[derive(Default)]
 pub(super) struct Makers {
@@ -84,10 +84,6 @@ impl Tally {
             self.longest_retained_ns = retained_ns;
             self.maker.holders = entry.holders(submissions);
         }
-        let (histogram, bucket) = (&mut self.maker.retained_for, 1 << retained_ns.ilog2());
-        match histogram.binary_search_by_key(&bucket, |&(bound, _)| bound) {
-            Ok(at) => histogram[at].1 = histogram[at].1.saturating_add(entry.spec.bytes),
-            Err(at) => histogram.insert(at, (bucket, entry.spec.bytes)),
-        }
+        add_duration(&mut self.maker.retained_for, retained_ns, entry.spec.bytes);
     }
 }

@@ -63,7 +63,7 @@ pub(super) struct Entry {
     pub(super) identity: Identity,
     pub(super) site: SiteId,
     /// Its bytes in the ledger, which dropping this frees.
-    pub(super) _held: Option<Held>,
+    pub(super) held: Option<Held>,
     pub(super) label: String,
     /// Whether its name in the allocator report has its id.
     pub(super) marked: bool,

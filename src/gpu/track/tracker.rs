@@ -1,10 +1,10 @@
 //! One device's bookkeeping behind a lock, joined to its domain in the ledger.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use memprof_runtime::raw::{DomainId, SiteId};
+use memprof_runtime::raw::{DomainId, MarkId, SiteId};
 use memprof_runtime::{domain, internal, now_ns};
 
 use super::label::{self, Label};
@@ -14,7 +14,9 @@ use super::registry::{Arrival, Parting, Registry};
 use super::resource::{Identity, NameUsage, ResourceId};
 use super::sweeper::{Occasion, Probe, Sweeper};
 use super::traffic::{Route, Transfer};
+use crate::locks;
 use crate::profile::gpu::{Adapter, Device, Evidence, Failure, Holders};
+use crate::profile::system::Pressure;
 
 /// What the wgpu layer says of a device.
 pub(crate) struct NewDevice {
@@ -27,7 +29,7 @@ pub(crate) struct NewDevice {
 
 pub(crate) struct Tracker {
     pub(crate) name: String,
-    pub(super) domain: DomainId,
+    pub(crate) domain: DomainId,
     adapter: Adapter,
     evidence: Evidence,
     probe: Box<dyn Probe>,
@@ -124,7 +126,7 @@ impl Tracker {
         let record = || domain::record(self.domain, arrival.spec.bytes);
         // PERF: the stack is walked outside the lock, unless two threads could adopt one resource.
         let early = if adopted { None } else { Some(record()?) };
-        let mut books = self.lock();
+        let mut books = locks::lock(&self.books);
         if adopted && let Some(known) = internal(|| books.registry.adopt(identity)) {
             return Some(known);
         }
@@ -155,6 +157,33 @@ impl Tracker {
 
     pub(crate) fn part(&self, id: ResourceId, parting: Parting, freed: bool) {
         self.with_books(|books| books.registry.part(id, parting, freed, now_ns()));
+    }
+
+    /// Says what a resource is for, and for a buffer what shape its contents have.
+    pub(crate) fn mark(&self, id: ResourceId, mark: MarkId, shape: Option<String>) {
+        self.with_books(|books| books.registry.mark(id, mark, shape));
+    }
+
+    /// Charges a resource's bytes to another site.
+    pub(crate) fn hand_over(&self, id: ResourceId, site: SiteId) {
+        self.with_books(|books| books.registry.hand_over(id, site));
+    }
+
+    /// The driver's usage against its budget, at the latest reading.
+    pub(crate) fn pressure(&self) -> Option<Pressure> {
+        let driver = self.with_books(|books| {
+            books
+                .sweeper
+                .readings
+                .latest
+                .as_ref()?
+                .driver
+                .as_ref()
+                .ok()
+                .copied()
+        });
+        let driver = driver.filter(|driver| driver.budget_bytes > 0)?;
+        Some(Pressure::of(driver.usage_bytes, driver.budget_bytes))
     }
 
     /// Notes that the caller made something that takes hold of these resources.
@@ -239,7 +268,7 @@ impl Tracker {
     pub(super) fn sweep_from_outside(&self, occasion: Occasion, patience: Duration) {
         // Declared first, so that a device whose last reference this is drops after the lock.
         let device = self.probe.hold();
-        let Some(mut books) = self.try_lock(patience) else {
+        let Some(mut books) = locks::try_lock(&self.books, patience) else {
             return;
         };
         let finished = books.sweeper.device_dropped && books.registry.len() == 0;
@@ -254,7 +283,7 @@ impl Tracker {
 
     /// `None` if the lock is not to be had, as in a forked child.
     pub(super) fn describe(&self, patience: Duration) -> Option<Device> {
-        let books = self.try_lock(patience)?;
+        let books = locks::try_lock(&self.books, patience)?;
         let readings = &books.sweeper.readings;
         Some(Device {
             domain: self.domain,
@@ -287,23 +316,7 @@ impl Tracker {
     }
 
     fn with_books<R>(&self, work: impl FnOnce(&mut Books) -> R) -> R {
-        internal(|| work(&mut self.lock()))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn try_lock(&self, patience: Duration) -> Option<MutexGuard<'_, Books>> {
-        let start = Instant::now();
-        loop {
-            match self.books.try_lock() {
-                Ok(books) => return Some(books),
-                Err(TryLockError::Poisoned(books)) => return Some(books.into_inner()),
-                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => return None,
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(50)),
-            }
-        }
+        internal(|| work(&mut locks::lock(&self.books)))
     }
 }
 

@@ -3,7 +3,6 @@
 pub(crate) mod api;
 mod limit;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
@@ -38,16 +37,19 @@ pub(crate) fn load() -> Option<Load> {
     Some(load)
 }
 
-/// A chore for the background thread, so that a profile knows of pressure that has passed.
+/// A chore for the background thread, so that a profile knows of pressure that has passed, and
+/// pools give way to it.
 pub(super) fn watch() -> u64 {
-    load();
+    if let Some(load) = load() {
+        crate::manage::pool::host::give_way_to(load.pressure());
+    }
     WATCH_STEP_NS
 }
 
 /// The figures that cost the program's threads nothing. Read them before the snapshot, whose own
 /// memory they would otherwise include.
 pub(super) fn read() -> System {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let status = limit::text("/proc/self/status".as_ref());
     let (faults, load) = (os::page_faults(), load());
     System {
         resident_bytes: field(&status, "VmRSS:").or_else(os::resident_bytes),

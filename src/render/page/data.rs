@@ -48,6 +48,8 @@ pub(super) struct Page<'a> {
     resident: Option<[(Option<u64>, &'static str); 5]>,
     system: Vec<(&'static str, String)>,
     gpus: Vec<gpu::Device<'a>>,
+    #[serde(flatten)]
+    managed: analyze::managed::Tables<'a>,
     symbols: Symbols,
 }
 
@@ -97,6 +99,7 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
         resident: Resident::of(profile).map(|it| it.named_parts()),
         system: findings_text::system_facts(&process.system),
         gpus: gpu::devices(profile, &mut symbols),
+        managed: analyze::managed::tables(profile),
         symbols,
     }
 }

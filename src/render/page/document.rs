@@ -45,6 +45,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("scripts/summary.js"),
     include_str!("scripts/histograms.js"),
     include_str!("scripts/tables.js"),
+    include_str!("scripts/managed.js"),
     include_str!("scripts/system.js"),
     include_str!("scripts/gpu.js"),
     include_str!("scripts/main.js"),

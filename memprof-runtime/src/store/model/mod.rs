@@ -69,7 +69,9 @@ pub(super) fn map(bytes: usize) -> Option<NonNull<u8>> {
 /// None is needed here. The function that this stands in for has conditions.
 pub(super) unsafe fn discard(start: *const u8, bytes: usize) {
     let atomics: Vec<_> = EXECUTION.with_borrow(|execution| {
-        let inside = execution.by_address.range(start.addr()..start.addr() + bytes);
+        let inside = execution
+            .by_address
+            .range(start.addr()..start.addr() + bytes);
         inside.map(|(_, atomic)| atomic.clone()).collect()
     });
     atomics.iter().for_each(|atomic| atomic.store(0, Relaxed));

@@ -56,7 +56,6 @@ fn made_for(id: u32) -> u64 {
     MADE.get(id).unwrap().get() - 100
 }
 
-
 #[test]
 fn racing_threads_make_an_entry_once_and_see_what_it_points_to() {
     check(3, || {

@@ -89,27 +89,36 @@ impl<T: Pod> GpuBuffer<T> {
         device: &TrackedDevice,
         label: &str,
         len: usize,
-        mut usage: BufferUsages,
+        usage: BufferUsages,
         contents: &[u8],
     ) -> Result<Self, GpuError> {
-        let (element_bytes, limit_bytes) = (size_of::<T>(), device.limits().max_buffer_size);
-        let bytes = (len as u64).checked_mul(element_bytes as u64);
-        let bytes =
-            bytes.filter(|&bytes| bytes <= limit_bytes & !(wgpu::COPY_BUFFER_ALIGNMENT - 1));
-        let bytes = bytes.ok_or(GpuError::TooLarge {
-            len,
-            element_bytes,
-            limit_bytes,
-        })?;
-        if !usage.contains(BufferUsages::MAP_READ) {
-            usage |= BufferUsages::COPY_SRC;
-        }
-        if !usage.contains(BufferUsages::MAP_WRITE) {
-            usage |= BufferUsages::COPY_DST;
-        }
+        let (bytes, usage) = (size_on::<T>(device, len)?, with_copies(usage));
         let storage = Storage::create(device, label, bytes, usage, contents)?;
         Ok(Self(GpuView::new(storage, 0..len)))
     }
+}
+
+/// The bytes of `len` elements, if the device allows them in one buffer.
+pub(super) fn size_on<T>(device: &TrackedDevice, len: usize) -> Result<u64, GpuError> {
+    let (element_bytes, limit_bytes) = (size_of::<T>(), device.limits().max_buffer_size);
+    let bytes = (len as u64).checked_mul(element_bytes as u64);
+    let bytes = bytes.filter(|&bytes| bytes <= limit_bytes & !(wgpu::COPY_BUFFER_ALIGNMENT - 1));
+    bytes.ok_or(GpuError::TooLarge {
+        len,
+        element_bytes,
+        limit_bytes,
+    })
+}
+
+/// `usage` and the copy usages that can go with it.
+pub(super) fn with_copies(mut usage: BufferUsages) -> BufferUsages {
+    if !usage.contains(BufferUsages::MAP_READ) {
+        usage |= BufferUsages::COPY_SRC;
+    }
+    if !usage.contains(BufferUsages::MAP_WRITE) {
+        usage |= BufferUsages::COPY_DST;
+    }
+    usage
 }
 
 impl<T> Deref for GpuBuffer<T> {

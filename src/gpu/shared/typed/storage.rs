@@ -164,6 +164,26 @@ impl Storage {
         })
     }
 
+    /// Readies it for another holder. False if a read that was forgotten still has it.
+    pub(super) fn make_ready(&self) -> bool {
+        let mappable = BufferUsages::MAP_READ | BufferUsages::MAP_WRITE;
+        if self.buffer.usage().intersects(mappable) {
+            // That it was not mapped is an error of no interest.
+            link::catch_errors(&self.device, || self.buffer.unmap());
+        }
+        !self.busy.load(Ordering::Acquire)
+    }
+
+    /// Submits a command that zeroes it, so that it comes before any later write.
+    pub(super) fn clear(&self, queue: &TrackedQueue) -> Result<(), GpuError> {
+        let commands = checked(&self.device, || {
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            encoder.clear_buffer(&self.buffer, 0, None);
+            encoder.finish()
+        })?;
+        checked(&self.device, || _ = queue.submit([commands]))
+    }
+
     pub(super) fn check_queue(&self, queue: &TrackedQueue) -> Result<(), GpuError> {
         (queue.device_address == self.device.address)
             .then_some(())

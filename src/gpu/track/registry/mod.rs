@@ -15,7 +15,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use memprof_runtime::domain::Held;
-use memprof_runtime::raw::SiteId;
+use memprof_runtime::raw::{MarkId, SiteId};
 use rustc_hash::FxHashMap;
 
 use super::label::Label;
@@ -23,7 +23,7 @@ use super::limits::{LISTED_ENDED, LISTED_HELD};
 use super::makers::Makers;
 use super::resource::{Custody, Entry, Identity, NameUsage, ResourceId, Spec, Witness};
 use super::traffic::{Access, Direction, End, Movers, Sequel, Transfer};
-use crate::profile::gpu::{Device, Holders, Resource, State, States, Sweeps};
+use crate::profile::gpu::{Device, Holders, Kind, Resource, State, States, Sweeps};
 
 /// A resource that wgpu has just made, or that is being adopted.
 pub(crate) struct Arrival {
@@ -102,7 +102,7 @@ impl Registry {
             id: new.id,
             identity: new.identity,
             site,
-            _held: held,
+            held,
             marked: new.label.marked().is_some(),
             label: new.label.into_text(),
             spec: new.spec,
@@ -204,6 +204,22 @@ impl Registry {
             ..entry.describe(self.name_usage, self.submissions)
         };
         self.ended.insert(key, resource);
+    }
+
+    pub(super) fn mark(&mut self, id: ResourceId, mark: MarkId, shape: Option<String>) {
+        if let Some(entry) = self.entries.get_mut(&id) {
+            entry.held.iter_mut().for_each(|held| held.mark(mark));
+            if entry.spec.kind != Kind::Texture {
+                entry.spec.shape = shape;
+            }
+        }
+    }
+
+    pub(super) fn hand_over(&mut self, id: ResourceId, site: SiteId) {
+        let entry = self.entries.get_mut(&id);
+        if let Some(held) = entry.and_then(|entry| entry.held.as_mut()) {
+            held.move_to(site);
+        }
     }
 
     fn find(&mut self, identity: Identity) -> Option<&mut Entry> {

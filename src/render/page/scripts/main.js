@@ -8,6 +8,7 @@ const SECTIONS = [
   ["histograms", "Histograms", histogramSection],
   ["scopes", "Scopes", scopesSection],
   ["threads", "Threads", threadsSection],
+  ["managed", "Purposes and pools", managedSection],
   ["blocks", "Largest blocks", blocksSection],
   ["system", "System", systemSection],
   ["gpu", "GPU", gpuSection],

@@ -5,6 +5,7 @@ mod cases;
 mod failures;
 mod findings;
 mod other_code;
+mod pool;
 pub mod rig;
 mod states;
 mod textures;
