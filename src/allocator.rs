@@ -87,12 +87,13 @@ fn start(defaults: Defaults) -> Hooks {
     })
 }
 
-/// The result of an allocation that failed. If the program then aborts, the profile says why.
+/// What follows when the inner allocator fails: null, but on memprof's own thread, which waits for
+/// memory. If the program then aborts, the profile says why.
 #[cold]
 #[inline(never)]
-fn failed(size: usize) -> *mut u8 {
+fn failed(size: usize, try_again: impl Fn() -> *mut u8) -> *mut u8 {
     memprof_runtime::os::signal::note_failed_allocation(size);
-    std::ptr::null_mut()
+    memprof_runtime::shortage::wait_out(&try_again)
 }
 
 // Which hooks a copy of a function is compiled for.
@@ -158,9 +159,13 @@ impl<A: GlobalAlloc> Allocator<A> {
             let Some(hooks) = hooks else {
                 return self.allocate_inner::<ZEROED>(layout);
             };
-            let block = self.allocate_inner::<ZEROED>(hooks.padded(layout));
+            let allocate = move || self.allocate_inner::<ZEROED>(hooks.padded(layout));
+            let mut block = allocate();
             if block.is_null() {
-                return failed(layout.size());
+                block = failed(layout.size(), allocate);
+                if block.is_null() {
+                    return block;
+                }
             }
             hooks.allocated(block, layout);
             block
@@ -211,12 +216,15 @@ impl<A: GlobalAlloc> Allocator<A> {
         unsafe {
             let new_layout = Layout::from_size_align_unchecked(size, layout.align());
             let old = hooks.resizing(block, layout);
-            let new =
-                self.inner
-                    .realloc(block, hooks.padded(layout), hooks.padded(new_layout).size());
+            let (padded, padded_size) = (hooks.padded(layout), hooks.padded(new_layout).size());
+            let resize = move || self.inner.realloc(block, padded, padded_size);
+            let mut new = resize();
             if new.is_null() {
-                hooks.not_resized(old, block, layout);
-                return failed(size);
+                new = failed(size, resize);
+                if new.is_null() {
+                    hooks.not_resized(old, block, layout);
+                    return new;
+                }
             }
             hooks.resized(old, new, new_layout);
             new

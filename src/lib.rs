@@ -1,4 +1,28 @@
 //! An exact, low-overhead memory profiler for Rust programs, host and GPU.
+//!
+//! ```no_run
+//! #[global_allocator]
+//! static ALLOC: memprof::Allocator = memprof::Allocator::system();
+//! # fn main() {}
+//! ```
+//!
+//! That is the whole set-up. When the program ends, it prints its peak and top sites, and leaves
+//! flamegraphs and `report.html` in `memprof-out/latest`. The manual is in the package's `docs/`.
+//!
+//! | To | Use |
+//! |---|---|
+//! | name a part of the program | `#[track_mem]`, [`scope()`], [`checkpoint`] |
+//! | assert on memory in a test | [`measure`] |
+//! | look from code | [`totals`], [`snapshot`], [`Profile`] |
+//! | tag, pool and budget memory | [`manage`] |
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `macros` (default) | the attribute |
+//! | `render` (default) | pictures, the page, JSON and exports. It links inferno, whose licence is CDDL-1.0 |
+//! | `wgpu-30`, `wgpu-31` | the modules `wgpu_30` and `wgpu_31`, for GPU memory |
+//! | `http` | the endpoint for Prometheus and pprof, and the module `http` |
+//! | `cli` | the `memprof` command |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 

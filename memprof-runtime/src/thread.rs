@@ -264,7 +264,7 @@ fn on_exit() {
 }
 
 /// The body of a thread of memprof's own.
-pub(crate) fn run_own_thread(work: fn()) {
+pub(crate) fn run_own_thread(work: impl FnOnce()) {
     let local = Local::get();
     local.flags.set(
         local.flags.get()
@@ -276,7 +276,7 @@ pub(crate) fn run_own_thread(work: fn()) {
             },
     );
     os::name_own_thread();
-    _ = catch_unwind(work);
+    _ = catch_unwind(AssertUnwindSafe(work));
 }
 
 /// The most threads of the program that have recorded at one time.

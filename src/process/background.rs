@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use memprof_runtime::os::{OwnThread, signal};
-use memprof_runtime::{alarm, history, now_ns, timeline};
+use memprof_runtime::{alarm, history, now_ns, shortage, timeline};
 
 use super::run::{self, Run};
 use super::{dump, exit, folder, system, threshold, warn};
@@ -37,6 +37,7 @@ pub(super) fn start() -> bool {
 
 fn work() {
     signal::note_background_thread();
+    shortage::set_waiting(true);
     let Some(run) = run::current() else { return };
     let first_dump_ns = now_ns().saturating_add(between_dumps_ns(run));
     let mut chores: [(Chore, u64); _] = [

@@ -31,14 +31,17 @@ pub(super) extern "C" fn at_exit() {
 
 #[cfg(target_os = "linux")]
 fn is_left_to_the_background() -> bool {
-    let outcome = os::errand::ask();
-    if outcome == os::errand::Outcome::Stuck {
-        os::write_stderr(
+    use os::errand::{Outcome, ask};
+    os::write_stderr(match ask() {
+        Outcome::Done => return true,
+        Outcome::Declined => return false,
+        Outcome::NoMemory => "memprof: no report, since there is no memory left for one\n",
+        Outcome::Stuck => {
             "memprof: gave up on the report: it needs a lock that is never released, \
-             as when a signal handler calls exit inside malloc\n",
-        );
-    }
-    outcome != os::errand::Outcome::Declined
+             as when a signal handler calls exit inside malloc\n"
+        }
+    });
+    true
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -9,6 +9,7 @@ mod folder;
 mod gate;
 #[cfg(feature = "http")]
 pub(crate) mod http;
+mod mappings;
 mod run;
 mod settings;
 pub(crate) mod system;

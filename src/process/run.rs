@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use memprof_runtime::{internal, os};
 
 use super::settings::Settings;
-use super::system;
+use super::{mappings, system};
 use crate::profile::{Process, Profile, Reason};
 use crate::{gpu, manage};
 
@@ -82,6 +82,7 @@ pub(super) fn profile(reason: Reason) -> Profile {
                 executable.path.clone_from(&run.executable);
             }
         }
+        mappings::make_paths_absolute(&mut recording.modules);
         let gpu = gpu::describe(&mut recording);
         let managed = manage::describe(&mut recording);
         let mut profile = Profile::new(recording, process);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use memprof_runtime::internal;
+use memprof_runtime::{internal, shortage};
 
 use super::run::{self, Run};
 use super::{dump, folder, system, warn};
@@ -155,7 +155,9 @@ pub(super) fn look(run: &Run) -> u64 {
         match (&watch.callback, dump.clone()) {
             (Some(callback), dump) => {
                 let crossing = Crossing { live_bytes, dump };
+                shortage::set_waiting(false);
                 _ = catch_unwind(AssertUnwindSafe(|| callback(&crossing)));
+                shortage::set_waiting(true);
             }
             (None, Some(path)) => warn(&format!("{threshold}: dump in {}", folder::shown(&path))),
             (None, None) => {}

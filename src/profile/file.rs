@@ -144,11 +144,23 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let serial = WRITES.fetch_add(1, Ordering::Relaxed);
     let temporary = path.with_file_name(format!(".memprof-{}-{serial}.tmp", std::process::id()));
-    let written = File::create(&temporary)
+    let written = create(&temporary)
         .and_then(|mut file| file.write_all(bytes))
         .and_then(|()| fs::rename(&temporary, &path));
     if written.is_err() {
         let _ = fs::remove_file(&temporary);
     }
     written
+}
+
+/// Where the program has closed a standard stream, a new file would get its number, and with it
+/// what the program prints. So those numbers are held meanwhile, by files that take no writes.
+fn create(path: &Path) -> io::Result<File> {
+    #[cfg(unix)]
+    let _held: Vec<_> = {
+        use std::os::fd::AsRawFd;
+        let opened = (0..3).map_while(|_| File::open("/dev/null").ok());
+        opened.take_while(|file| file.as_raw_fd() <= 2).collect()
+    };
+    File::create(path)
 }

@@ -19,8 +19,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use memprof_runtime::internal;
 use memprof_runtime::raw::{SiteId, Snapshot, StackId};
+use memprof_runtime::{internal, with_room};
 use serde::Deserialize;
 
 use calls::Calls;
@@ -79,7 +79,7 @@ impl Profile {
     /// the folder that holds the runs (its `latest` run is read).
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        internal(|| {
+        with_room(|| {
             let file = locate::profile(path).map_err(|error| error.about(path))?;
             Self::read(&file).map_err(|error| error.about(&file))
         })
@@ -132,14 +132,14 @@ impl Profile {
             managed,
             ..
         } = self;
-        file::encode(&(recording, process, gpu, names, managed))
+        with_room(|| file::encode(&(recording, process, gpu, names, managed)))
     }
 
     /// Takes function names from `binary`: the unstripped twin of the profiled program, or of one
     /// of its libraries. A file with another build id is refused.
     pub fn symbolize(&mut self, binary: impl AsRef<Path>) -> Result<(), Error> {
         let binary = binary.as_ref();
-        internal(|| {
+        with_room(|| {
             let names =
                 names::with_binary(&self.recording, &self.process, binary, self.names.get());
             self.set_names(names.map_err(|error| error.about(binary))?);
@@ -168,7 +168,7 @@ impl Profile {
             Files::Recorded
         };
         self.names
-            .get_or_init(|| internal(|| names::resolve(&self.recording, &self.process, files)))
+            .get_or_init(|| with_room(|| names::resolve(&self.recording, &self.process, files)))
     }
 
     /// The stacks as they are shown. All views share them.

@@ -5,7 +5,7 @@
 //! waits here, and gives up if the report sleeps for too long.
 
 use super::{signal, signal_repeat};
-use crate::alarm;
+use crate::{alarm, shortage};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
@@ -31,6 +31,8 @@ pub enum Outcome {
     Declined,
     /// It has begun, and is waiting for a lock.
     Stuck,
+    /// The background thread is waiting for memory.
+    NoMemory,
 }
 
 /// Asks the background thread for its errand, and waits. It allocates nothing.
@@ -46,6 +48,9 @@ pub fn ask() -> Outcome {
         let withdraw = || STATE.compare_exchange(ASKED, IDLE, SeqCst, SeqCst).is_ok();
         match state {
             DONE => return Outcome::Done,
+            _ if asked.elapsed() >= LONGEST_TO_BEGIN && shortage::is_waiting() => {
+                return Outcome::NoMemory;
+            }
             ASKED if asked.elapsed() >= LONGEST_TO_BEGIN && withdraw() => return Outcome::Declined,
             _ if found_asleep >= STUCK_AFTER_LOOKS => return Outcome::Stuck,
             _ => super::wait(&STATE, state, BETWEEN_LOOKS),

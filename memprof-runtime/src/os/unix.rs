@@ -53,6 +53,32 @@ impl OwnThread {
             ptr::null_mut()
         }
 
+        // SAFETY: a function pointer stays valid.
+        unsafe { Self::start(entry, work as *mut c_void) }
+    }
+
+    /// Runs `work` on such a thread, and waits for it. False if none could start.
+    pub(crate) fn run(mut work: &mut (dyn FnMut() + Send)) -> bool {
+        extern "C" fn entry(work: *mut c_void) -> *mut c_void {
+            // SAFETY: the argument is the reference below, which nothing else uses until the join.
+            crate::thread::run_own_thread(unsafe {
+                &mut *work.cast::<&mut (dyn FnMut() + Send)>()
+            });
+            ptr::null_mut()
+        }
+
+        // SAFETY: the thread is joined while `work` is still borrowed.
+        let thread = unsafe { Self::start(entry, (&raw mut work).cast()) };
+        thread.map(Self::join).is_some()
+    }
+
+    /// # Safety
+    ///
+    /// `entry` may be called with `work` on another thread, until that is joined.
+    unsafe fn start(
+        entry: extern "C" fn(*mut c_void) -> *mut c_void,
+        work: *mut c_void,
+    ) -> Option<Self> {
         let mut attributes = MaybeUninit::uninit();
         let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
         let mut thread = MaybeUninit::uninit();
@@ -65,7 +91,6 @@ impl OwnThread {
             libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), 8 << 20);
             libc::sigfillset(all.as_mut_ptr());
             libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-            let work = work as *mut c_void;
             let failed =
                 libc::pthread_create(thread.as_mut_ptr(), attributes.as_ptr(), entry, work);
             libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());

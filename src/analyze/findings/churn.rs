@@ -66,6 +66,12 @@ pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) ->
         counted(&lifetimes, |ns| ns <= young_ns),
         counted(&lifetimes, |_| true),
     );
+    // Blocks that were live together cannot stand in for each other.
+    let young = young.min(
+        group
+            .allocations
+            .saturating_sub(group.at_peak.blocks.saturating_sub(1)),
+    );
     let bytes = scaled(group.allocated_bytes, young, group.allocations);
     let per_second = scaled(young, 1_000_000_000, run_ns.max(1));
     let totals = group.totals();

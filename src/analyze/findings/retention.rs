@@ -32,7 +32,9 @@ pub(super) fn find(
         resident.other_bytes.saturating_sub(headers)
     };
     // Every program frees its data as it ends, and no allocator hurries to give that back.
-    let ending = profile.process.reason == Reason::Exit && !ran_on(recording, limits);
+    let totals = recording.domains.first()?;
+    let shrank = totals.peak_bytes.saturating_sub(totals.live_bytes) > limits.retention_bytes / 2;
+    let ending = profile.process.reason == Reason::Exit && shrank && !ran_on(recording, limits);
     let free = resident.allocator_free_bytes.unwrap_or(0);
     let excess = free.saturating_add(rest);
     if ending || excess < limits.retention_bytes || excess < resident.heap_bytes {

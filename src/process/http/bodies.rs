@@ -5,9 +5,9 @@ use std::sync::Mutex;
 use memprof_runtime::raw::{Frame, Module};
 
 use super::api::Body;
-use super::mappings;
 use crate::analyze::figures::Metric;
 use crate::analyze::view::{View, unavailable};
+use crate::process::mappings;
 use crate::process::run;
 use crate::profile::names::Names;
 use crate::profile::{Error, Profile, Reason};

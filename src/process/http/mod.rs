@@ -8,7 +8,6 @@ pub mod api;
 mod bodies;
 mod connection;
 mod listener;
-mod mappings;
 mod request;
 mod response;
 mod server;

@@ -100,7 +100,9 @@ fn offered_token(authorization: &str) -> Option<Vec<u8>> {
 }
 
 fn route(head: &httparse::Request<'_, '_>) -> Result<Route, Refusal> {
-    if !matches!(head.method, Some("GET" | "HEAD")) {
+    if head.path == Some("/debug/pprof/symbol") {
+        return Err(Refusal::NoSymbols);
+    } else if !matches!(head.method, Some("GET" | "HEAD")) {
         return Err(Refusal::Method);
     }
     let target = head.path.unwrap_or_default();

@@ -12,6 +12,8 @@ pub(super) enum Refusal {
     ForeignHost,
     Absent(String),
     Method,
+    /// `go tool pprof` asks for the names that a profile lacks, and takes any error as fatal.
+    NoSymbols,
     TooSlow,
     TooLarge(String),
     Failed(String),
@@ -63,6 +65,7 @@ impl From<Refusal> for Response {
                 "Allow: GET, HEAD\r\n",
                 "only GET and HEAD are served",
             ),
+            Refusal::NoSymbols => ("200 OK", "", "no more names are known"),
             Refusal::TooSlow => ("408 Request Timeout", "", "the request came too slowly"),
             Refusal::TooLarge(why) => ("431 Request Header Fields Too Large", "", &**why),
             Refusal::Failed(why) => ("500 Internal Server Error", "", &**why),

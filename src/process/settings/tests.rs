@@ -173,3 +173,75 @@ fn a_tilde_is_the_home_folder() {
     }
     assert!(out("~profiles").ends_with("~profiles"));
 }
+
+/// `FUZZ_ROUNDS` makes it longer.
+#[test]
+fn any_value_is_taken_or_gets_one_line() {
+    const PIECES: &[&str] = &[
+        "0",
+        "1",
+        "9",
+        "18446744073709551615",
+        "1e308",
+        "1e-400",
+        "NaN",
+        "inf",
+        ".",
+        ",",
+        ";",
+        "-",
+        "+",
+        "_",
+        " ",
+        "\t",
+        "\n",
+        "\u{a0}",
+        "\"",
+        "'",
+        "=",
+        ":",
+        "[",
+        "]",
+        "%",
+        "~",
+        "/",
+        "k",
+        "GiB",
+        "EiB",
+        "bytes",
+        "s",
+        "ms",
+        "h",
+        "years",
+        "on",
+        "off",
+        "high",
+        "sig",
+        "USR1",
+        "share",
+        "growth-time",
+        "unused-bytes",
+        "churn",
+        "é",
+        "İ",
+        "\u{1f600}",
+        "\0",
+    ];
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(20_000, |it| it.parse().unwrap());
+    let (mut random, mut taken) = (fastrand::Rng::with_seed(11), 0);
+    for _ in 0..rounds {
+        let name = format!("{PREFIX}{}", SETTINGS[random.usize(..SETTINGS.len())].name);
+        let pieces = (0..random.usize(1..7)).map(|_| PIECES[random.usize(..PIECES.len())]);
+        let value: String = pieces.collect();
+        let (settings, complaints) = read(&[(&name, &value)]);
+        match &complaints[..] {
+            [] => taken += 1,
+            [line] => assert!(
+                line.contains(&name) && settings == read(&[]).0,
+                "{name}={value:?}"
+            ),
+            _ => panic!("{name}={value:?}: {complaints:?}"),
+        }
+    }
+    assert!(rounds / 20 < taken && taken < rounds);
+}

@@ -194,10 +194,7 @@ fn the_manual_names_every_threshold_and_kind() {
         .iter()
         .map(|kind| kind.name());
     for name in super::thresholds::NAMES.iter().copied().chain(kinds) {
-        assert!(
-            manual.contains(&format!("`{name}`")) || name.starts_with("gpu-"),
-            "{name}"
-        );
+        assert!(manual.contains(&format!("`{name}`")), "{name}");
     }
 }
 

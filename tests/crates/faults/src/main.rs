@@ -31,7 +31,7 @@ fn main() {
     match name.as_str() {
         "contention" => threads::contention(),
         "short-threads" => threads::short_threads(),
-        "foreign-threads" => threads::foreign_threads(),
+        "foreign-threads" => threads::foreign_threads(rest[0] == "with-handles"),
         "handover" => threads::handover(),
         "fork" => processes::fork(),
         "spawn" => processes::spawn(),

@@ -90,18 +90,19 @@ pub fn short_threads() {
     assert_eq!(KEY_DROPS.load(Relaxed), 10_000);
 }
 
-/// Threads of C's, whose first allocation comes in a destructor. Half of them have a handle of
-/// std's, which is gone by then.
-pub fn foreign_threads() {
+/// Threads of C's, whose first allocation comes in a destructor. If asked for, half of them have a
+/// handle of std's, which is gone by then.
+pub fn foreign_threads(with_handles: bool) {
+    static WITH_HANDLES: AtomicU32 = AtomicU32::new(0);
+    WITH_HANDLES.store(with_handles.into(), Relaxed);
     extern "C" fn body(number: *mut c_void) -> *mut c_void {
-        if (number.addr() / 4).is_multiple_of(2) {
+        if WITH_HANDLES.load(Relaxed) == 1 && (number.addr() / 4).is_multiple_of(2) {
             black_box(thread::current().id());
         }
         allocate_in_round(number.addr() % 4 + 1);
         ptr::null_mut()
     }
     make_key();
-    // Nothing here panics, so nothing may call the hook.
     std::panic::set_hook(Box::new(|panic| println!("{panic}")));
     for first in (0..1000).step_by(20) {
         let threads: [_; 20] = std::array::from_fn(|offset| {

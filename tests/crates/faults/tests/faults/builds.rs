@@ -27,8 +27,7 @@ fn a_stripped_binary_has_its_figures_and_gets_its_names_later() {
     });
 }
 
-/// One build stands for both, to save time. `.ci/stress` makes one of each, and runs every
-/// program in them.
+/// One build stands for both, to save time.
 #[test]
 fn a_static_build_with_lto_has_whole_stacks() {
     let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);

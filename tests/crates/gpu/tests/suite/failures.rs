@@ -60,6 +60,8 @@ fn run_out_of_memory() {
     };
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.backends = wgpu::Backends::NOOP;
+    // Validating indirect calls would cap the size of a buffer.
+    descriptor.flags = wgpu::InstanceFlags::empty();
     descriptor.backend_options.noop.enable = true;
     descriptor.backend_options.noop.limits = Some(limits.clone());
     let adapter =

@@ -59,7 +59,15 @@ fn kill_at_random_moments(kills: usize) {
         let dumps: Vec<_> = dumps
             .map(|name| Profile::open(ended.file(name)).unwrap())
             .collect();
-        Profile::open(ended.file("")).unwrap();
+        let newest = Profile::open(ended.file("")).unwrap();
+        let first = Profile::open(ended.file("dump-000001.memprof")).unwrap();
+        let live = memprof::View::new().metric(memprof::Metric::Live);
+        let diff = first.diff(&newest, &live).unwrap().to_string();
+        let top = diff.lines().find(|line| line.contains("service::"));
+        assert!(
+            top.is_some_and(|it| it.contains("server::remember")),
+            "{diff}"
+        );
         let others = files.len() - dumps.len();
         println!(
             "{answered} requests, {} dumps, {others} other files",

@@ -1,0 +1,40 @@
+//! What the background thread does when memory runs out.
+//!
+//! A failed allocation aborts the process, and a program that is built to survive a shortage must
+//! not die of memprof's. So that thread waits until there is memory again.
+
+use crate::os::signal;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+thread_local!(static WAITS: Cell<bool> = const { Cell::new(false) });
+static IS_WAITING: AtomicBool = AtomicBool::new(false);
+
+/// Sets whether this thread waits. The program's own code, such as a callback, must not.
+pub fn set_waiting(waits: bool) {
+    WAITS.set(waits);
+}
+
+#[cfg(target_os = "linux")]
+pub(crate) fn is_waiting() -> bool {
+    IS_WAITING.load(SeqCst)
+}
+
+/// To be called when the inner allocator has failed. Returns what `try_again` gave in the end, or
+/// null on a thread that does not wait.
+#[cold]
+pub fn wait_out(try_again: &dyn Fn() -> *mut u8) -> *mut u8 {
+    let mut block = std::ptr::null_mut::<u8>();
+    while WAITS.get() && block.is_null() {
+        if signal::ending().is_some() {
+            crate::os::write_stderr("memprof: no report, since there is no memory left for one\n");
+            signal::finish_ending();
+        }
+        IS_WAITING.store(true, SeqCst);
+        std::thread::sleep(Duration::from_millis(10));
+        block = try_again();
+        IS_WAITING.store(block.is_null(), SeqCst);
+    }
+    block
+}
