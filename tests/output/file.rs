@@ -1,6 +1,7 @@
 //! Saving, opening, and every way in which a file can be wrong.
 
 use std::fs;
+use std::io::Read;
 use std::time::{Duration, SystemTime};
 
 use memprof::{By, ErrorKind, Histogram, Metric, Profile, View};
@@ -61,8 +62,9 @@ fn each_fault_is_named_in_one_line() {
         bytes
     };
     let mut more_fields = sample().contents();
-    more_fields[0] += 1;
-    more_fields.push(0);
+    // The managed part, as four empty tables, and then a part that is unknown.
+    more_fields[0] += 2;
+    more_fields.extend([0x94, 0x90, 0x90, 0x90, 0x90, 0]);
     let cases = [
         (Vec::new(), ErrorKind::Empty, "empty"),
         (
@@ -137,23 +139,57 @@ fn view_everything(profile: &Profile) -> usize {
         )
 }
 
+/// Changes single values of a file and mends its checksum. `FUZZ_ROUNDS` makes it longer.
 #[test]
 fn no_file_that_opens_makes_a_view_panic() {
-    let (contents, mut random) = (sample().contents(), fastrand::Rng::with_seed(7));
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(200, |it| it.parse().unwrap());
+    let mut stored = Vec::new();
+    let packed = &crate::stored::VERSION_1[32..];
+    flate2::read::DeflateDecoder::new(packed)
+        .read_to_end(&mut stored)
+        .unwrap();
+    let (seeds, mut random) = ([sample().contents(), stored], fastrand::Rng::with_seed(7));
     let mut given = 0;
-    for _ in 0..1000 {
-        let mut changed = contents.clone();
-        let at = random.usize(..changed.len());
-        match random.bool() {
-            true => changed[at] = random.u8(..4),
-            false => drop(changed.splice(
-                at..=at,
-                [0xcf, 255, 255, 255, 255, 255, 255, 255, random.u8(254..)],
-            )),
+    for round in 0..rounds {
+        let seed = &seeds[usize::from(round % 4 == 0)];
+        let mut changed = seed.clone();
+        for _ in 0..random.usize(1..3) {
+            let at = random.usize(..seed.len());
+            match random.u8(..5) {
+                0 => changed[at] = random.u8(..),
+                1 | 2 => changed[at] = random.u8(..4),
+                _ => drop(changed.splice(
+                    at..=at,
+                    [0xcf, 255, 255, 255, 255, 255, 255, 255, random.u8(254..)],
+                )),
+            }
         }
-        given += open(&pack(&changed)).map_or(0, |profile| view_everything(&profile));
+        let Ok(profile) = open(&pack(&changed)) else {
+            continue;
+        };
+        given += view_everything(&profile);
+        let (view, sink) = (View::new(), std::io::sink);
+        let original = open(&pack(seed)).unwrap();
+        given += [
+            profile.report_html().is_ok(),
+            profile.write_pprof(&view, sink()).is_ok(),
+            profile.write_dhat(&view, sink()).is_ok(),
+            profile.write_perfetto(&view, sink()).is_ok(),
+            original
+                .diff(&profile, &view)
+                .is_ok_and(|it| !it.to_string().is_empty() && it.flamegraph().is_ok()),
+            profile
+                .check(&memprof::Check::new().baseline(&original, 5.0))
+                .is_ok(),
+        ]
+        .into_iter()
+        .filter(|&is_given| is_given)
+        .count();
     }
-    assert!(given > 1000, "too few of the files opened to show anything");
+    assert!(
+        given > rounds,
+        "too few of the files opened to show anything"
+    );
 }
 
 #[test]

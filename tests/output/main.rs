@@ -14,4 +14,5 @@ mod made_up;
 mod names;
 mod pictures;
 mod stacks;
+mod stored;
 mod tables;

@@ -25,6 +25,7 @@ fn main() {
         "pool-fills" => pool_fills(),
         "pool-pressure" => pool_pressure(),
         "plans" => plans(),
+        "every-part" => every_part(),
         "off" => off(),
         "limits" => limits(),
         unknown => panic!("there is no program called {unknown}"),
@@ -209,4 +210,33 @@ fn limits() {
         std::mem::forget(block);
         drop(Pool::<u8>::new(format!("pool {number}"), 0).take(1));
     }
+}
+
+/// Makes the profiles under `tests/profiles`: small, with something in every part of the format.
+fn every_part() {
+    // wgpu's own stacks would make the file large.
+    memprof::pause();
+    let (device, queue) = wgpu30::Device::noop(&Default::default());
+    let device = memprof::wgpu_30::TrackedDevice::new(device);
+    let queue = device.track_queue(queue);
+    let pool = memprof::wgpu_30::GpuPool::new(&device, &queue, "frames", 1 << 20);
+    let frame = || {
+        pool.take::<f32>(1024, wgpu30::BufferUsages::STORAGE)
+            .unwrap()
+    };
+    drop(frame());
+    let frame = frame();
+    frame.write(&queue, 0, &[1.0; 16]).unwrap();
+    frame.tag(Purpose::ACTIVATIONS, Shape::new([32, 32], Element::F32));
+    memprof::resume();
+    let weights = weights();
+    let mut log = Vec::new();
+    for epoch in 0..5 {
+        log.extend([0_u8; 100_000]);
+        memprof::checkpoint(format!("epoch {epoch}"));
+    }
+    let block = make_cold(Domain::declare("pinned", Backing::Host).unwrap());
+    block.note_read(7);
+    memprof::pause();
+    std::mem::forget((device, queue, pool, frame, weights, log, block));
 }
