@@ -182,7 +182,7 @@ impl<A: GlobalAlloc> Allocator<A> {
             if Hooks::count_light_free(block, layout) {
                 self.inner.dealloc(block, layout);
             } else {
-                self.free_recorded(block, layout, Hooks::LIGHT);
+                self.free_recorded::<ANY>(block, layout, Hooks::LIGHT);
             }
         }
     }
@@ -191,7 +191,8 @@ impl<A: GlobalAlloc> Allocator<A> {
     ///
     /// As for [`GlobalAlloc::dealloc`], and the hooks are not off.
     #[inline(never)]
-    unsafe fn free_recorded(&self, block: *mut u8, layout: Layout, hooks: Hooks) {
+    unsafe fn free_recorded<const HOOKS: u8>(&self, block: *mut u8, layout: Layout, hooks: Hooks) {
+        let hooks = if HOOKS == EXACT { Hooks::EXACT } else { hooks };
         // SAFETY: the mode never changes, so the block was recorded and padded in the same way.
         // The free is recorded first, since afterwards the address may be another thread's.
         unsafe {
@@ -256,8 +257,10 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
                 self.inner.dealloc(block, layout);
             } else if hooks.is_light() {
                 self.free_lightly(block, layout);
+            } else if hooks.is_exact() {
+                self.free_recorded::<EXACT>(block, layout, hooks);
             } else {
-                self.free_recorded(block, layout, hooks);
+                self.free_recorded::<ANY>(block, layout, hooks);
             }
         }
     }

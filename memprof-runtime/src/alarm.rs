@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
 static RINGING: AtomicU32 = AtomicU32::new(0);
+pub(crate) static NAPS: AtomicU32 = AtomicU32::new(0);
 
 /// Ends the current or the next [`sleep`]. It may be called from a signal handler.
 pub fn ring() {
@@ -17,4 +18,10 @@ pub fn ring() {
 pub fn sleep(longest: Duration) {
     os::wait(&RINGING, 0, longest);
     RINGING.swap(0, Acquire);
+}
+
+/// Sleeps as one step of a wait that has a bound, so that it does not pass for being stuck.
+pub fn nap(time: Duration) {
+    NAPS.fetch_add(1, Release);
+    std::thread::sleep(time);
 }

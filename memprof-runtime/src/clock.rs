@@ -1,13 +1,16 @@
 //! Time: nanoseconds since recording started, and a cheaper tick for timing scopes.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 /// The start, on both clocks.
 static START: OnceLock<(Instant, u64)> = OnceLock::new();
 /// Whether the processor has a counter that runs at one rate in every power state.
 static STEADY_COUNTER: AtomicBool = AtomicBool::new(false);
+
+/// The length of a tick in units of 2^-32 ns, once it has been measured.
+static TICK: AtomicU64 = AtomicU64::new(0);
 
 pub(crate) fn start() {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
@@ -26,6 +29,31 @@ pub fn now_ns() -> u64 {
     START
         .get()
         .map_or(0, |(start, _)| start.elapsed().as_nanos() as u64)
+}
+
+/// Nearly the same, for the times of blocks. PERF: it takes a third as long.
+#[inline]
+pub(crate) fn quick_ns() -> u64 {
+    match (TICK.load(Relaxed), START.get()) {
+        (tick @ 1.., Some(&(_, first))) => {
+            ((u128::from(ticks().saturating_sub(first)) * u128::from(tick)) >> 32) as u64
+        }
+        _ => now_ns(),
+    }
+}
+
+/// Brings [`quick_ns`] back to [`now_ns`]. It does nothing if the thread is interrupted meanwhile.
+pub(crate) fn calibrate() {
+    const SHORTEST_NS: u64 = 1_000_000;
+    if let Some(&(_, first)) = START.get().filter(|_| STEADY_COUNTER.load(Relaxed)) {
+        let (before, ticks, after) = (now_ns(), ticks().saturating_sub(first), now_ns());
+        if before >= SHORTEST_NS && after - before < 500 && ticks > 0 {
+            TICK.store(
+                ((u128::from(before) << 32) / u128::from(ticks)) as u64,
+                Relaxed,
+            );
+        }
+    }
 }
 
 /// PERF: the processor's counter takes well under half the time of `Instant::now`.

@@ -165,7 +165,7 @@ unsafe impl Zeroed for Histogram {}
 
 impl Histogram {
     /// The uses of the list after which an array is worth its kilobyte.
-    const BUSY: u32 = 1024;
+    const BUSY: u32 = 128;
 
     #[inline(always)]
     fn array(&self) -> Option<&'static Array> {

@@ -10,14 +10,25 @@ use std::time::Duration;
 
 thread_local!(static WAITS: Cell<bool> = const { Cell::new(false) });
 static IS_WAITING: AtomicBool = AtomicBool::new(false);
+pub(crate) static IN_CALLBACK: AtomicBool = AtomicBool::new(false);
 
-/// Sets whether this thread waits. The program's own code, such as a callback, must not.
-pub fn set_waiting(waits: bool) {
-    WAITS.set(waits);
+/// To be called by the background thread as it starts.
+pub fn wait_on_this_thread() {
+    WAITS.set(true);
+    IS_WAITING.store(false, SeqCst);
+    IN_CALLBACK.store(false, SeqCst);
 }
 
-#[cfg(target_os = "linux")]
-pub(crate) fn is_waiting() -> bool {
+/// Runs the program's own code on the background thread. Its allocations fail as anywhere else.
+pub fn run_callback(callback: impl FnOnce()) {
+    WAITS.set(false);
+    IN_CALLBACK.store(true, SeqCst);
+    _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(callback));
+    wait_on_this_thread();
+}
+
+/// Whether the background thread is waiting for memory.
+pub fn is_waiting() -> bool {
     IS_WAITING.load(SeqCst)
 }
 

@@ -86,6 +86,7 @@ fn thin(timeline: &mut raw::Timeline) {
 
 /// Adds a point. Returns the nanoseconds until the next is due.
 pub fn add_point() -> u64 {
+    crate::clock::calibrate();
     with_state(|state| {
         let figures = figures_now(&state.gauges, |domain| LEDGER.take_high(domain));
         push(&mut state.points, clock::now_ns(), figures);

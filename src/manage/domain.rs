@@ -60,7 +60,7 @@ impl Domain {
             return refuse("`host` and names that begin with `gpu:` are memprof's");
         }
         let declared = internal(|| {
-            let mut all = is_recording().then(|| locks::lock_unless_forked(&DECLARED))??;
+            let mut all = is_recording().then(|| locks::lock_unless_stuck(&DECLARED))??;
             all.iter().copied().find(|it| it.name == name).or_else(|| {
                 let (id, name, blocks) = (runtime::declare(name)?, name.into(), Mutex::default());
                 all.push(Box::leak(Box::new(Declared {
@@ -97,7 +97,7 @@ impl Domain {
 
 impl Declared {
     fn with_blocks(&self, work: impl FnOnce(&mut Blocks)) {
-        if let Some(mut blocks) = locks::lock_unless_forked(&self.blocks) {
+        if let Some(mut blocks) = locks::lock_unless_stuck(&self.blocks) {
             internal(|| work(&mut blocks));
         }
     }

@@ -157,7 +157,7 @@ static TABLES: Mutex<Tables> = Mutex::new(Tables {
 
 /// `None` where nothing is recorded.
 fn with_tables<R>(work: impl FnOnce(&mut Tables) -> R) -> Option<R> {
-    let mut tables = is_recording().then(|| locks::lock_unless_forked(&TABLES))??;
+    let mut tables = is_recording().then(|| locks::lock_unless_stuck(&TABLES))??;
     Some(internal(|| work(&mut tables)))
 }
 

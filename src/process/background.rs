@@ -37,7 +37,7 @@ pub(super) fn start() -> bool {
 
 fn work() {
     signal::note_background_thread();
-    shortage::set_waiting(true);
+    shortage::wait_on_this_thread();
     let Some(run) = run::current() else { return };
     let first_dump_ns = now_ns().saturating_add(between_dumps_ns(run));
     let mut chores: [(Chore, u64); _] = [

@@ -40,7 +40,7 @@ pub(super) fn close() -> bool {
     let is_first = update(|state| state | CLOSED) & CLOSED == 0;
     let began = Instant::now();
     while update(|state| state) != CLOSED && began.elapsed() < LONGEST_WAIT {
-        std::thread::sleep(Duration::from_millis(1));
+        memprof_runtime::alarm::nap(Duration::from_millis(1));
     }
     is_first
 }

@@ -1,7 +1,6 @@
 //! A dump, and a call to the program, when memory rises past a size or a pressure level.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -155,9 +154,7 @@ pub(super) fn look(run: &Run) -> u64 {
         match (&watch.callback, dump.clone()) {
             (Some(callback), dump) => {
                 let crossing = Crossing { live_bytes, dump };
-                shortage::set_waiting(false);
-                _ = catch_unwind(AssertUnwindSafe(|| callback(&crossing)));
-                shortage::set_waiting(true);
+                shortage::run_callback(|| callback(&crossing));
             }
             (None, Some(path)) => warn(&format!("{threshold}: dump in {}", folder::shown(&path))),
             (None, None) => {}

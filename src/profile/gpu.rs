@@ -85,6 +85,7 @@ pub(crate) struct Amount {
 
 impl Amount {
     /// Counts one more.
+    #[cfg(any(feature = "wgpu-30", feature = "wgpu-31"))]
     pub(crate) fn add(&mut self, bytes: u64) {
         self.merge(Self { count: 1, bytes });
     }

@@ -1,9 +1,9 @@
 //! A writer's handle on the ledger: every event is recorded through one.
 
-use super::timed::{Followed, FreeList};
+use super::timed::{Followed, FreeList, OwnList};
 use super::totals::{BATCH, Epoch, SLACK};
 use super::{Cell, Ledger, Tag};
-use crate::clock::now_ns;
+use crate::clock::quick_ns;
 use crate::histogram::Spare;
 use crate::limits::{LARGE_BLOCK_BYTES, Limit};
 use crate::random::Random;
@@ -55,6 +55,7 @@ pub(crate) struct Shard {
     id: u32,
     /// The other shards' pending bytes when this one last looked.
     others_pending: i64,
+    own_unused: OwnList,
     spare: Spare,
     pub(crate) random: Random,
 }
@@ -69,6 +70,7 @@ impl Shard {
             published: false,
             id,
             others_pending: 0,
+            own_unused: OwnList::default(),
             spare: Spare::default(),
             random: Random(seed),
         })
@@ -152,10 +154,9 @@ impl Shard {
         sampled_bytes: u64,
     ) -> Option<Tag> {
         let site = cell.site()?;
-        let (id, record) = self
-            .shared
-            .unused_records
-            .take(&self.ledger.timed, self.id)?;
+        let records = &self.ledger.timed;
+        let own = self.own_unused.take(records);
+        let (id, record) = own.or_else(|| self.shared.unused_records.take(records, self.id))?;
         record.set(&Followed {
             site,
             address: block.address,
@@ -164,7 +165,7 @@ impl Shard {
             sampled_bytes,
             weight,
             reallocs: 0,
-            made_ns: now_ns(),
+            made_ns: quick_ns(),
             resized_ns: 0,
         });
         Some(Tag::of_timed(id))
@@ -189,7 +190,7 @@ impl Shard {
         self.shift(domain, new.size.wrapping_sub(old.size) as i64);
         match followed {
             Some(block) => {
-                let (reallocs, resized_ns) = (block.reallocs.saturating_add(1), now_ns());
+                let (reallocs, resized_ns) = (block.reallocs.saturating_add(1), quick_ns());
                 self.refollow(
                     tag,
                     cell,
@@ -240,7 +241,7 @@ impl Shard {
     /// Ends a timed block's life at its site and begins another, before it changes holders.
     pub(crate) fn restart_life(&mut self, tag: Tag) -> Option<()> {
         let record = self.ledger.timed.get(tag.timed()?)?;
-        let (block, made_ns) = (record.get()?, now_ns());
+        let (block, made_ns) = (record.get()?, quick_ns());
         if let weight @ 1.. = u64::from(block.weight) {
             let lifetime_ns = made_ns.saturating_sub(block.made_ns);
             self.cell(block.site)?
@@ -319,10 +320,10 @@ impl Shard {
 
     #[inline(never)]
     fn free_unusual(&mut self, domain: DomainId, tag: Tag, block: Extent) {
+        let now_ns = quick_ns();
         let Some(block) = self.release(domain, tag, block) else {
             return;
         };
-        let now_ns = now_ns();
         if let (weight @ 1.., Some(cell)) = (u64::from(block.weight), self.cell(block.site)) {
             cell.note_lifetime(
                 now_ns.saturating_sub(block.made_ns),
@@ -365,9 +366,13 @@ impl Shard {
         followed
     }
 
-    fn unfollow(&self, tag: Tag) -> Option<()> {
+    fn unfollow(&mut self, tag: Tag) -> Option<()> {
         let id = tag.timed()?;
         let record = self.ledger.timed.get(id)?;
+        if record.home() == self.id {
+            self.own_unused.give_back(id, record);
+            return Some(());
+        }
         self.ledger
             .shards
             .get(record.home())?

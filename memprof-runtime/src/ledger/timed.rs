@@ -140,3 +140,24 @@ impl FreeList {
         });
     }
 }
+
+/// The unused records that a shard gave back to itself. PERF: it takes no locked instruction,
+/// which would wait for the cache misses of the stores before it.
+#[derive(Default)]
+pub(super) struct OwnList(u32);
+
+impl OwnList {
+    pub(super) fn take(&mut self, records: &Arena<Timed>) -> Option<(u32, &'static Timed)> {
+        let id = self.0.checked_sub(1)?;
+        let record = records.get(id)?;
+        self.0 = record.next.load(Relaxed);
+        Some((id, record))
+    }
+
+    pub(super) fn give_back(&mut self, id: u32, record: &Timed) {
+        record.site.store(0, Relaxed);
+        record
+            .next
+            .store(std::mem::replace(&mut self.0, id + 1), Relaxed);
+    }
+}

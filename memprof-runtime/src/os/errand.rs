@@ -9,8 +9,9 @@ use crate::{alarm, shortage};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-/// The background thread may be busy with a dump or a callback, or be the one that exits.
-const LONGEST_TO_BEGIN: Duration = Duration::from_millis(250);
+/// The background thread may be busy with a dump or a page.
+const LONGEST_TO_BEGIN: Duration = Duration::from_secs(30);
+const LONGEST_FOR_MEMORY: Duration = Duration::from_millis(250);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 /// Two seconds' worth.
 const STUCK_AFTER_LOOKS: u32 = 100;
@@ -46,17 +47,21 @@ pub fn ask() -> Outcome {
     loop {
         let state = STATE.load(SeqCst);
         let withdraw = || STATE.compare_exchange(ASKED, IDLE, SeqCst, SeqCst).is_ok();
+        // A callback can take any time, and may be what is exiting.
+        let is_away = shortage::IN_CALLBACK.load(SeqCst) || asked.elapsed() >= LONGEST_TO_BEGIN;
+        let naps = alarm::NAPS.load(SeqCst);
         match state {
             DONE => return Outcome::Done,
-            _ if asked.elapsed() >= LONGEST_TO_BEGIN && shortage::is_waiting() => {
+            _ if asked.elapsed() >= LONGEST_FOR_MEMORY && shortage::is_waiting() => {
                 return Outcome::NoMemory;
             }
-            ASKED if asked.elapsed() >= LONGEST_TO_BEGIN && withdraw() => return Outcome::Declined,
+            ASKED if is_away && withdraw() => return Outcome::Declined,
             _ if found_asleep >= STUCK_AFTER_LOOKS => return Outcome::Stuck,
             _ => super::wait(&STATE, state, BETWEEN_LOOKS),
         }
         // One of memprof's own locks is waited for in short naps, so a look can find it awake.
         found_asleep = match signal_repeat::is_background_thread_asleep() {
+            true if naps != alarm::NAPS.load(SeqCst) => found_asleep,
             true => found_asleep + 1,
             false => found_asleep.saturating_sub(2),
         };

@@ -70,6 +70,11 @@ pub(super) fn mallinfo2() -> Option<Mallinfo2> {
     *MALLINFO2.get()?
 }
 
+#[cfg(tuned_unwinder)]
+pub(crate) fn has_lock_free_search() -> bool {
+    FIND_OBJECT.get().is_some_and(Option::is_some)
+}
+
 /// Visits the module that holds `address`, if any does, without a lock. The outer `None` means
 /// that only [`each_module`] can tell.
 ///

@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The descriptor, and what it stood for: the program may close it and use the number again.
 static SOCKET: OnceLock<(RawFd, Identity)> = OnceLock::new();
@@ -19,7 +20,10 @@ pub fn close_in_forked_children(socket: BorrowedFd<'_>) {
 }
 
 extern "C" fn close() {
+    /// In a grandchild the number is another file's, and macOS gives every socket one identity.
+    static IS_CLOSED: AtomicBool = AtomicBool::new(false);
     if let Some(&(socket, known)) = SOCKET.get()
+        && !IS_CLOSED.swap(true, Relaxed)
         && identity(socket) == Some(known)
     {
         // SAFETY: it is still the socket that was handed in, and its owner leaves it alone here.

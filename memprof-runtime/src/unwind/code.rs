@@ -63,7 +63,9 @@ unsafe fn read_rule(module: Option<&Module>, ip: usize) -> Rule {
         // SAFETY: the caller vouches for the module.
         Some(module) => return unsafe { super::tables::read(module, ip) },
         // `backtrace` knows the tables of generated code, but it reads the code too.
-        None if !crate::os::is_readable(ip) => return Rule::plain(Step::Unknown),
+        None if modules::is_search_unsafe() || !crate::os::is_readable(ip) => {
+            return Rule::plain(Step::Unknown);
+        }
         None => {}
     }
     _ = (module, ip);

@@ -18,10 +18,13 @@ const MISSES_PER_FILL: u32 = 29;
 /// How many functions that start a search are known at once.
 const STARTS: usize = 64;
 
-/// PERF: checks are made four to a turn of the loop. The last one of a stack fills up its group.
+/// PERF: checks are made four to a turn of the loop, which is bound by its loads. So one load gives
+/// the four places, as words above the stack pointer. The last check of a stack fills up its group.
 #[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Group([Check; 4]);
+struct Group {
+    places: u64,
+    values: [usize; 4],
+}
 
 #[repr(align(64))]
 struct Slot<T: 'static> {
@@ -83,11 +86,13 @@ impl<T> Memo<T> {
                 [slot.first, slot.end].map(|at| self.groups.as_ptr().wrapping_byte_add(at));
             while group != end {
                 // SAFETY: a slot in use has a range of `self.groups`.
-                for check in unsafe { &(*group).0 } {
+                let Group { places, values } = unsafe { &*group };
+                for (number, &value) in values.iter().enumerate() {
+                    let place = usize::from((places >> (16 * number)) as u16);
                     // SAFETY: the checks were made from the same registers, as just compared, and
                     // all before this one held. So a walk would read this word too.
-                    word = unsafe { load(check.address) };
-                    if word != check.value {
+                    word = unsafe { load(at.sp + place * size_of::<usize>()) };
+                    if word != value {
                         probes_left -= 1;
                         if probes_left == 0 {
                             return Err(Miss(position));
@@ -138,6 +143,13 @@ impl<T> Memo<T> {
             // The miss was found without it, so it is the wrong slot.
             return *start = (at.ip, innermost.address.saturating_sub(at.sp));
         }
+        // A check is at a whole word, since stack pointers are.
+        let place = |check: &Check| {
+            u16::try_from(check.address.checked_sub(at.sp)? / size_of::<usize>()).ok()
+        };
+        if !checks.iter().all(|check| place(check).is_some()) {
+            return;
+        }
         let count = checks.len().div_ceil(4);
         if self.used_groups + count > GROUPS {
             self.clear();
@@ -145,7 +157,10 @@ impl<T> Memo<T> {
         let [first, end] = [0, count].map(|more| (self.used_groups + more) * size_of::<Group>());
         let mut inwards_out = checks.iter().rev().copied();
         for group in &mut self.groups[self.used_groups..][..count] {
-            group.0 = std::array::from_fn(|_| inwards_out.next().unwrap_or(checks[0]));
+            let four: [_; 4] = std::array::from_fn(|_| inwards_out.next().unwrap_or(checks[0]));
+            let add = |places: u64, check| places << 16 | u64::from(place(check).unwrap_or(0));
+            group.places = four.iter().rev().fold(0, add);
+            group.values = four.map(|check| check.value);
         }
         self.used_groups += count;
         let fp_mask = if needs_fp { usize::MAX } else { 0 };

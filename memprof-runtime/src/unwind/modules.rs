@@ -57,9 +57,16 @@ pub(crate) fn in_forked_child() {
 pub(crate) fn note_first_modules() {
     #[cfg(target_os = "linux")]
     {
-        loader::look_up_functions();
+        // In this order, no other thread can add a module ahead of the executable.
         refresh();
+        loader::look_up_functions();
     }
+}
+
+/// Whether `backtrace` would take the loader's lock, which this process may have inherited taken.
+#[cfg(tuned_unwinder)]
+pub(super) fn is_search_unsafe() -> bool {
+    LOADER_UNSAFE.load(Relaxed) && !loader::has_lock_free_search()
 }
 
 /// The module that holds `address` now.

@@ -44,7 +44,7 @@ impl<T: Copy + Default + Send + 'static> Pool<T> {
         let shelf = Shelf::new(name.as_ref(), domain, cap_bytes);
         internal(|| {
             let shelf = Arc::new(shelf);
-            if let Some(mut pools) = domain.and_then(|_| locks::lock_unless_forked(&POOLS)) {
+            if let Some(mut pools) = domain.and_then(|_| locks::lock_unless_stuck(&POOLS)) {
                 pools.retain(|pool| pool.strong_count() > 0);
                 pools.push(Arc::<Shelf<_, _>>::downgrade(&shelf));
             }

@@ -61,7 +61,7 @@ pub(super) fn enter(name: &str, domain: Option<DomainId>, cap_bytes: u64) -> Sha
     internal(|| {
         let shared = Arc::default();
         if let Some(domain) = domain
-            && let Some(mut rows) = locks::lock_unless_forked(&LIST)
+            && let Some(mut rows) = locks::lock_unless_stuck(&LIST)
         {
             let Row(ended, pools) = row(&mut rows, purpose::kept(name), domain);
             ended.cap_bytes = ended.cap_bytes.max(cap_bytes);

@@ -111,7 +111,7 @@ impl<Class: Copy + Ord, Buffer> Shelf<Class, Buffer> {
         };
         charge(&mut buffer);
         drop(self.with_idle(|idle| {
-            let displaced = idle.shrink_to(room);
+            let displaced: Vec<_> = std::iter::from_fn(|| idle.discard_over(room)).collect();
             idle.returns += 1;
             idle.by_age.insert(idle.returns, (class, bytes, buffer));
             idle.by_class.insert((class, idle.returns));
@@ -123,7 +123,11 @@ impl<Class: Copy + Ord, Buffer> Shelf<Class, Buffer> {
 
     /// Frees the oldest buffers until at most `idle_bytes` wait.
     pub(crate) fn trim(&self, idle_bytes: u64) {
-        drop(self.with_idle(|idle| idle.shrink_to(idle_bytes)));
+        // One at a time, which needs no memory.
+        while self
+            .with_idle(|idle| idle.discard_over(idle_bytes))
+            .is_some()
+        {}
     }
 
     pub(crate) fn stats(&self) -> PoolStats {
@@ -139,15 +143,12 @@ impl<Class: Copy + Ord, Buffer> Idle<Class, Buffer> {
         Some(buffer)
     }
 
-    fn shrink_to(&mut self, bytes: u64) -> Vec<Buffer> {
-        let mut removed = Vec::new();
-        while self.stats.idle_bytes > bytes
-            && let Some(&oldest) = self.by_age.keys().next()
-        {
-            removed.extend(self.remove(oldest));
-        }
-        self.stats.discarded += removed.len() as u64;
-        removed
+    /// The oldest buffer, if more than `bytes` wait.
+    fn discard_over(&mut self, bytes: u64) -> Option<Buffer> {
+        let oldest = self.by_age.keys().next();
+        let &oldest = oldest.filter(|_| self.stats.idle_bytes > bytes)?;
+        self.stats.discarded += 1;
+        self.remove(oldest)
     }
 }
 

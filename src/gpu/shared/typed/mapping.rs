@@ -26,6 +26,8 @@ struct Waiter {
 #[derive(Default)]
 struct Outcome {
     result: Option<Result<(), GpuError>>,
+    /// Whether the submission has ended too.
+    is_waited_for: bool,
     waker: Option<Waker>,
 }
 
@@ -61,19 +63,28 @@ impl Mapping {
     }
 
     /// Only a poll of the device completes a mapping, so a short-lived thread does the waiting.
+    ///
+    /// The mapping alone is not enough. After a request was cancelled, wgpu serves the next one
+    /// as soon as the cancelled one's submission has ended.
     pub(super) async fn ready(&self) -> Result<(), GpuError> {
-        self.waiter.poll(wgpu::PollType::Poll);
-        if lock(&self.waiter.signal).result.is_none() {
-            let waiter = self.waiter.clone();
-            let thread = thread::Builder::new().name("gpu-read-back".into());
-            if thread.spawn(move || waiter.wait()).is_err() {
-                return self.wait();
-            }
+        let waiter = self.waiter.clone();
+        let wait = move || {
+            _ = waiter.wait();
+            let mut outcome = lock(&waiter.signal);
+            outcome.is_waited_for = true;
+            let waker = outcome.waker.take();
+            drop(outcome);
+            waker.into_iter().for_each(Waker::wake);
+        };
+        let thread = thread::Builder::new().name("gpu-read-back".into());
+        if thread.spawn(wait).is_err() {
+            return self.wait();
         }
         poll_fn(|context| {
             let mut outcome = lock(&self.waiter.signal);
             outcome.waker = Some(context.waker().clone());
-            outcome.result.clone().map_or(Poll::Pending, Poll::Ready)
+            let result = outcome.result.clone().filter(|_| outcome.is_waited_for);
+            result.map_or(Poll::Pending, Poll::Ready)
         })
         .await
     }
@@ -126,14 +137,10 @@ impl Waiter {
 }
 
 fn finish(signal: &(Mutex<Outcome>, Condvar), result: Result<(), GpuError>) {
-    let mut outcome = lock(signal);
-    outcome.result.get_or_insert(result);
-    let waker = outcome.waker.take();
-    drop(outcome);
+    lock(signal).result.get_or_insert(result);
     signal.1.notify_all();
-    waker.into_iter().for_each(Waker::wake);
 }
 
 fn lock(signal: &(Mutex<Outcome>, Condvar)) -> MutexGuard<'_, Outcome> {
-    signal.0.lock().unwrap_or_else(PoisonError::into_inner)
+    crate::locks::lock(&signal.0)
 }

@@ -216,9 +216,9 @@ impl Registry {
     }
 
     pub(super) fn hand_over(&mut self, id: ResourceId, site: SiteId) {
-        let entry = self.entries.get_mut(&id);
-        if let Some(held) = entry.and_then(|entry| entry.held.as_mut()) {
-            held.move_to(site);
+        if let Some(entry) = self.entries.get_mut(&id) {
+            entry.held.iter_mut().for_each(|held| held.move_to(site));
+            entry.spec.shape = None;
         }
     }
 

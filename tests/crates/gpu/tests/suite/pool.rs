@@ -51,6 +51,25 @@ fn a_buffer_that_an_encoder_still_has_is_not_handed_out() {
 }
 
 #[test]
+fn a_cancelled_read_does_not_end_the_next_holders_early() {
+    const LEN: usize = 1 << 20;
+    let Some(rig) = Rig::vulkan() else { return };
+    let pool = pool(&rig, 64 * MIB);
+    for round in 1..10 {
+        let cancelled = pool
+            .take_zeroed::<u32>(LEN, BufferUsages::MAP_READ)
+            .unwrap();
+        let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+        _ = std::pin::pin!(cancelled.read_async(&rig.queue)).poll(&mut context);
+        drop(cancelled);
+        let (commands, result) = copy(&rig, &pool, &vec![round; LEN]);
+        rig.queue.submit([commands]);
+        let values = pollster::block_on(result.read_async(&rig.queue)).unwrap();
+        assert!(values.iter().all(|&value| value == round));
+    }
+}
+
+#[test]
 fn threads_get_their_own_data_back_and_never_pass_the_cap() {
     const CAP: u64 = 4096;
     let Some(rig) = Rig::vulkan() else { return };
