@@ -8,6 +8,8 @@ const KINDS = {
   untouched: "Allocated but not used",
   retention: "RSS far over the heap",
   pressure: "Near the memory limit",
+  "long-scratch": "Scratch that lives long",
+  unused: "Held but no longer used",
   "gpu-retained": "Retained after drop",
   "gpu-staging": "Staging piles up",
   "gpu-fragmentation": "Fragmented GPU memory",

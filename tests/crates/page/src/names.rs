@@ -2,6 +2,8 @@
 
 use std::thread;
 
+use memprof::manage::{Backing, Domain, Pool, Purpose};
+
 const TEXT: &str =
     "</script><script>window.ran=1</script><!--<img src=x> \"a\" 'b' &lt; \\ ;\n@@data@@ 名前 имя";
 
@@ -10,10 +12,13 @@ pub fn named(what: &str) -> String {
 }
 
 pub fn run() {
-    let domain = memprof_runtime::domain::declare(&named("domain")).unwrap();
+    let domain = Domain::declare(named("domain"), Backing::Device).unwrap();
     let work = move || {
         let _scope = memprof::scope(named("scope"));
-        std::mem::forget(memprof_runtime::domain::record(domain, 1 << 20));
+        let mut block = domain.record(1 << 20);
+        block.tag(Purpose::new(named("purpose")), None);
+        block.note_read(3);
+        std::mem::forget((block, Pool::<u8>::new(named("pool"), 0)));
         for _ in 0..8 {
             std::mem::forget(exported());
             std::mem::forget(выделить_память());

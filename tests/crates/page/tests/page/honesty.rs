@@ -19,6 +19,10 @@ fn names_stay_text() {
     let named = |what: &str| format!("{what} {TEXT}");
     page.assert_reads("#scopes tbody", &[&named("scope"), &named("domain")]);
     page.assert_reads("#threads tbody", &[&named("thread")]);
+    page.assert_reads(
+        "#managed",
+        &[&named("purpose"), &named("pool"), "Noted uses"],
+    );
     page.assert_reads("#range-to", &[&named("checkpoint")]);
     page.assert_reads("#sites tbody", &["'exported';&lt;", "выделить_память"]);
     page.assert_reads(".findings", &["выделить_память"]);

@@ -92,7 +92,11 @@ fn check_estimates(runs: usize) {
             );
             let slack = 1.0 + 3.5 / (runs as f64).sqrt();
             assert!(spread <= slack * stated, "{line}");
-            assert!(within >= 0.95 - 1.4 / (runs as f64).sqrt(), "{line}");
+            // A count's error knows only the sizes that were sampled, and in a third of the runs
+            // none of the smallest blocks of these two is. `docs/production.md` says so.
+            let hides_blocks = index == 0 && matches!(name, "mixed" | "grown");
+            let expected = if hides_blocks { 0.85 } else { 0.95 };
+            assert!(within >= expected - 1.4 / (runs as f64).sqrt(), "{line}");
         }
     }
 }
