@@ -32,6 +32,19 @@ impl Report<'_> {
             &self.ratios(2),
         );
         table(
+            "The same, from the fastest runs",
+            "The fastest run over the fastest unprofiled one. A neighbour on a shared processor only\n\
+             ever adds time, so this moves less from one benchmark to the next.",
+            &self.rows(|workload, contestant| {
+                let pairs = workload
+                    .pairs(contestant)
+                    .filter(|_| !contestant.is_baseline());
+                let costs = pairs.map(|(run, base)| (run.cost, base.cost));
+                let (run, base) = costs.reduce(|a, b| (a.0.min(b.0), a.1.min(b.1)))?;
+                Some(format!("{:.2}", run / base))
+            }),
+        );
+        table(
             "Added ns per allocation",
             "A free is part of its allocation.",
             &self.added_cost(),
