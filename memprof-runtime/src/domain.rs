@@ -132,12 +132,19 @@ pub fn marked(site: SiteId, mark: MarkId) -> Option<SiteId> {
     LEDGER.catalog.marked(site, mark)
 }
 
+pub(crate) fn capped(bytes: u64) -> u64 {
+    if bytes > MAX_BYTES {
+        Limit::BlockBytes.pass();
+    }
+    bytes.min(MAX_BYTES)
+}
+
 /// Records one allocation of up to [`MAX_BYTES`] at the caller's stack, scope and thread. The
 /// domain is not the host.
 #[inline(never)]
 pub fn record(domain: DomainId, bytes: u64) -> Option<Held> {
     (domain != DomainId::HOST).then_some(())?;
-    let bytes = bytes.min(MAX_BYTES);
+    let bytes = capped(bytes);
     at_caller(domain, |thread, cell, site| {
         count(thread, domain, bytes, 0);
         Held {
@@ -179,7 +186,7 @@ impl Held {
     /// Records a realloc at the caller's site. It keeps its mark.
     #[inline(never)]
     pub fn resize(&mut self, bytes: u64) {
-        let bytes = bytes.min(MAX_BYTES);
+        let bytes = capped(bytes);
         let mark = LEDGER.catalog.place(self.site).map(|place| place.mark);
         at_caller(self.domain, |thread, cell, site| {
             count(thread, self.domain, bytes, self.bytes);

@@ -49,10 +49,11 @@ pub(crate) enum Limit {
     OpenScopes,
     NameBytes,
     Checkpoints,
+    BlockBytes,
     Lost,
 }
 
-const ALL: [Limit; 11] = [
+const ALL: [Limit; 12] = [
     Limit::StackDepth,
     Limit::BrokenStack,
     Limit::TableBytes,
@@ -63,6 +64,7 @@ const ALL: [Limit; 11] = [
     Limit::OpenScopes,
     Limit::NameBytes,
     Limit::Checkpoints,
+    Limit::BlockBytes,
     Limit::Lost,
 ];
 
@@ -121,6 +123,10 @@ impl Limit {
             Self::Checkpoints => (
                 "checkpoints",
                 format!("there were more than {CHECKPOINTS} checkpoints; an evenly spaced part of them is kept, and the last"),
+            ),
+            Self::BlockBytes => (
+                "block-size",
+                "some blocks were recorded with over 1 PiB; each counts as 1 PiB".into(),
             ),
             Self::Lost => (
                 "lost",

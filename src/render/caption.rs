@@ -1,12 +1,14 @@
-//! The titles of pictures, and the notes under them.
+//! The titles of pictures and tables, and the notes under them.
+
+use std::time::{Duration, UNIX_EPOCH};
 
 use memprof_runtime::raw::Snapshot;
 
-use super::cells;
+use super::{cells, units};
 use crate::analyze::figures::{Basis, Metric};
 use crate::analyze::histogram::{Bars, Histogram};
 use crate::analyze::view::{By, View};
-use crate::profile::{Profile, shortened};
+use crate::profile::{Profile, printable, shortened};
 
 const PROGRAM_WIDTH: usize = 40;
 
@@ -58,6 +60,23 @@ pub(crate) fn histogram_accuracy(of: Histogram, metric: Metric) -> &'static str 
 /// Whether the heights of the bars are counts, and not estimates.
 pub(crate) fn is_exact(of: Histogram, bars: &Bars) -> bool {
     (of, bars.metric, &bars.basis) == (Histogram::Sizes, Metric::Allocations, &Basis::Exact)
+}
+
+/// Which run a profile is of, and from when in it, so that a stale one stands out.
+pub(crate) fn identity(profile: &Profile) -> String {
+    /// The last that RFC 3339 can write. A file may claim any time.
+    const LAST_MS: u64 = 253_402_300_799_000;
+    let (process, recording) = (&profile.process, &profile.recording);
+    let started = UNIX_EPOCH + Duration::from_millis(process.started_unix_ms.min(LAST_MS));
+    format!(
+        "{} (pid {}), started {}, mode {}, {} after {}",
+        printable(&process.program),
+        process.pid,
+        humantime::format_rfc3339_seconds(started),
+        recording.mode.name(),
+        printable(&cells::moment(&process.reason)),
+        units::duration(recording.taken_ns)
+    )
 }
 
 fn titled(profile: &Profile, what: &str) -> String {

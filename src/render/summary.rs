@@ -1,5 +1,7 @@
 //! The few lines that a program prints when it ends.
 
+use std::cmp::Reverse;
+
 use memprof_runtime::raw::DomainId;
 
 use super::table::{Align, Table};
@@ -23,6 +25,7 @@ pub(crate) fn text(profile: &Profile) -> String {
     if rows.is_empty() {
         return "memprof: nothing was recorded\n".into();
     }
+    rows.sort_by_key(|row| (row.id != DomainId::HOST, Reverse(row.peak_bytes)));
     let mut remarks = remarks(profile, &rows);
     if remarks.len() > MAX_REMARKS {
         let more = remarks.len() - MAX_REMARKS;

@@ -288,6 +288,10 @@ fn notes(profile: &Profile, report: &Report<'_>, out: &mut String) {
             Basis::Absent(why) => notes.push(why),
             Basis::Sampled(distance) if domain.id == DomainId::HOST => {
                 notes.push(cells::sampling_note(distance));
+                notes.push(
+                    "a site's count, and its error, leave out sizes that got no sample there"
+                        .into(),
+                );
                 if !report.blocks.is_empty() {
                     notes.push(
                         "of the host's largest blocks, only those that were sampled are listed"

@@ -120,6 +120,8 @@ fn each_situation_has_its_status() {
         ("base", 2, "required"),
         ("base --max-peak lots", 2, "expected a size"),
         ("base --max-count 1.5", 2, "expected a whole number"),
+        ("base --max-count 1,5", 2, "expected a whole number"),
+        ("base --max-count 100,000", 0, "), started "),
         ("base --max-peak 1k --tolerance 5%", 2, "--baseline"),
         (
             "base --baseline base --tolerance 0.05",

@@ -179,6 +179,7 @@ fn sampling_noise_is_marked_and_comes_last() {
         sites[0].contains("~+28.3 KiB") && !sites[0].contains("noise"),
         "{text}"
     );
+    assert_eq!(sites[0].matches('~').count(), 3, "{text}");
     assert!(
         sites[1].ends_with("app::steady") && sites[1].contains("noise"),
         "{text}"

@@ -20,7 +20,7 @@ impl Pooled {
     /// recorded now.
     #[inline(never)]
     pub fn record(bytes: u64) -> Option<Self> {
-        let bytes = bytes.min(domain::MAX_BYTES);
+        let bytes = domain::capped(bytes);
         if !state::is_recording() || general::owner(Local::get()) != Owner::Program {
             return None;
         }

@@ -1,6 +1,6 @@
 //! Scopes: named stretches of work, on a thread or in a future.
 //!
-//! Each thread has a stack of open frames. The top one says which [`Tally`] counts its
+//! Each thread has a stack of open frames. The top one says which `Tally` counts its
 //! allocations, and with that the scope path of their sites. Everything here is inert unless
 //! memprof is recording.
 

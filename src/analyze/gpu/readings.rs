@@ -138,6 +138,7 @@ fn is_fragmented(reading: &Reading) -> bool {
 }
 
 /// The reading that says most about a device's blocks, with its name.
+#[cfg(feature = "render")]
 pub(crate) fn most_telling(device: &Device) -> Option<(&'static str, &Reading)> {
     let fragmented = device
         .most_fragmented

@@ -90,7 +90,10 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 fn count(text: &str) -> Result<u64, &'static str> {
-    let digits = text.trim().replace('_', "");
+    let text = text.trim();
+    // Commas as the reports print them. In `1,5` it could be a decimal comma.
+    let is_grouped = text.split(',').skip(1).all(|group| group.len() == 3);
+    let digits = text.replace(|it| it == '_' || it == ',' && is_grouped, "");
     digits
         .parse()
         .map_err(|_| "expected a whole number such as 1000 or 1_000_000")

@@ -190,7 +190,7 @@ fn is_std(krate: &str) -> bool {
 }
 
 /// The crate of `main`. Where that left no frame, as in a test, the crate named like the
-/// executable, or else the first one that std calls.
+/// executable, or else the first one that std calls and that cargo did not download.
 fn binary_crate<'a>(functions: &'a [Function], program: &str) -> Option<&'a str> {
     let is_candidate =
         |name: &&str| !is_std(name) && !matches!(*name, "memprof" | "memprof_runtime");
@@ -210,9 +210,17 @@ fn binary_crate<'a>(functions: &'a [Function], program: &str) -> Option<&'a str>
     let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|it| it.is_ascii_hexdigit());
     let unhashed = stem.rsplit_once('-').filter(|(_, hash)| is_hash(hash));
     let stem = unhashed.map_or(stem, |(stem, _)| stem).replace('-', "_");
+    let first_from = |origin| {
+        let origin_of = |file: &String| source_path::classify(file, None).origin;
+        (functions.iter())
+            .filter(|function| function.found.file.as_ref().map(origin_of) == origin)
+            .filter_map(Function::krate)
+            .find(is_candidate)
+    };
     of_main
         .or_else(|| crates().find(|name| *name == stem))
-        .or_else(|| crates().next())
+        .or_else(|| first_from(Some(Origin::Own)))
+        .or_else(|| first_from(None))
 }
 
 /// Cargo keeps its lock file at the workspace's root. Away from the sources this is unknown.
@@ -221,4 +229,30 @@ fn workspace_of(file: &str) -> Option<&str> {
     folders
         .find(|it| it.is_absolute() && it.join("Cargo.lock").is_file())?
         .to_str()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A sampled server may have no sample under `main`.
+    #[test]
+    fn a_downloaded_runtime_is_not_taken_for_the_program() {
+        let function = |path: &str, file: &str| Function {
+            found: Found {
+                file: Some(file.into()),
+                ..Found::default()
+            },
+            path: Some(RustName {
+                function: path.into(),
+                crates: path.split("::").take(1).map(Into::into).collect(),
+            }),
+        };
+        let functions = [
+            function("tokio::run", "/c/registry/src/h/tokio-1.0.0/src/lib.rs"),
+            function("store::set", "/ws/src/db.rs"),
+        ];
+        assert_eq!(binary_crate(&functions, "store-server"), Some("store"));
+        assert_eq!(binary_crate(&functions[..1], "store-server"), None);
+    }
 }

@@ -14,6 +14,7 @@ use crate::render::caption;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Verdict {
+    identity: String,
     outcomes: Vec<Outcome>,
     notes: Vec<String>,
 }
@@ -26,6 +27,7 @@ impl Profile {
     pub fn check(&self, check: &Check<'_>) -> Result<Verdict, Error> {
         internal(|| {
             Ok(Verdict {
+                identity: caption::identity(self),
                 outcomes: check::outcomes(self, check)?,
                 notes: caption::notes(&self.recording, &View::new(), []),
             })
@@ -42,6 +44,7 @@ impl Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "{}", self.identity)?;
         formatter.write_str(&internal(|| super::text(&self.outcomes, &self.notes)))
     }
 }

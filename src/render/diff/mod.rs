@@ -57,5 +57,5 @@ fn notes(pair: &Pair<'_>) -> Vec<String> {
     all
 }
 
-const NOISE_NOTE: &str = "~ marks a change that is not exact; \"noise\" is one within two standard \
+const NOISE_NOTE: &str = "~ marks a figure that is not exact; \"noise\" is a change within two standard \
                           errors of sampling, or within the bound on a peak on several threads";

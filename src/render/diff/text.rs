@@ -6,12 +6,12 @@ use super::{NOISE_NOTE, relative, signed};
 use crate::analyze::diff::Pair;
 use crate::analyze::diff::change::{Change, METRICS};
 use crate::analyze::diff::rows::{self, DomainChanges, Row};
-use crate::analyze::figures::Metric;
+use crate::analyze::figures::{Basis, Metric};
 use crate::analyze::view::By;
 use crate::profile::{printable, shortened};
 use crate::render::table::Align::{Left, Right};
 use crate::render::table::Table;
-use crate::render::{cells, units};
+use crate::render::{caption, cells, units};
 
 /// For each figure. One that was asked for by name gets four times as many.
 const MAX_ROWS: usize = 10;
@@ -21,21 +21,13 @@ const NAME_WIDTH: usize = 160;
 pub(super) fn tables(pair: &Pair<'_>) -> String {
     let mut out = String::new();
     for (word, side) in ["old", "new"].into_iter().zip(&pair.sides) {
-        let (process, recording) = (&side.profile.process, side.recording());
-        out += &format!(
-            "{word}: {} (pid {}), mode {}, {} after {}\n",
-            printable(&process.program),
-            process.pid,
-            recording.mode.name(),
-            printable(&cells::moment(&process.reason)),
-            units::duration(recording.taken_ns)
-        );
+        out += &format!("{word}: {}\n", caption::identity(side.profile));
     }
     for domain in rows::table(pair) {
         let mut table = table("");
         for metric in METRICS {
             match domain.totals.get(metric) {
-                Some(change) => add(&mut table, metric, &change, word(metric)),
+                Some(change) => add(&mut table, metric, &change, [""; 2], word(metric)),
                 None => table.row([
                     cells::ABSENT,
                     "",
@@ -94,12 +86,13 @@ fn table(last: &str) -> Table {
     ])
 }
 
-fn add(table: &mut Table, metric: Metric, change: &Change, name: &str) {
+/// `marks` go before the old and the new figure.
+fn add(table: &mut Table, metric: Metric, change: &Change, marks: [&str; 2], name: &str) {
     table.row([
         &signed(metric, change),
         &relative(change),
-        &cells::amount(metric, change.old),
-        &cells::amount(metric, change.new),
+        &format!("{}{}", marks[0], cells::amount(metric, change.old)),
+        &format!("{}{}", marks[1], cells::amount(metric, change.new)),
         name,
     ]);
 }
@@ -122,8 +115,12 @@ fn largest(pair: &Pair<'_>, domain: &DomainChanges<'_>, metric: Metric, out: &mu
     };
     let shown = MAX_ROWS * if pair.view.metric.is_some() { 4 } else { 1 };
     let mut table = table(kind);
+    let marks = pair.bases(domain.name, metric).map(|basis| match basis {
+        Basis::Sampled(_) => "~",
+        _ => "",
+    });
     for (change, row) in changed.iter().take(shown) {
-        add(&mut table, metric, change, &name(row));
+        add(&mut table, metric, change, marks, &name(row));
     }
     *out += &format!("\n{}: {}\n", printable(domain.name), word(metric));
     table.write(out);

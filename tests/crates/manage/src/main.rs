@@ -203,6 +203,8 @@ fn off() {
 fn limits() {
     Purpose::CACHE.tag_scope("twice");
     Purpose::SCRATCH.tag_scope("twice");
+    let huge = Domain::declare("huge", Backing::Device).unwrap();
+    drop(huge.record(u64::MAX));
     let domain = Domain::declare("<many>\n", Backing::Device).unwrap();
     for number in 0..1100 {
         let mut block = domain.record(1);

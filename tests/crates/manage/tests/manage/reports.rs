@@ -161,7 +161,13 @@ fn with_memprof_off_pools_work_and_planning_says_why_it_cannot() {
 #[test]
 fn each_limit_that_is_passed_is_reported_and_totals_stay_whole() {
     let run = managed("limits");
-    for kind in ["tags", "scope-purpose", "declared-blocks", "pools"] {
+    for kind in [
+        "tags",
+        "scope-purpose",
+        "declared-blocks",
+        "pools",
+        "block-size",
+    ] {
         row(&run.report["limits"], "kind", kind);
     }
     let misses = run.report["pools"]

@@ -1,7 +1,9 @@
 //! A writer's handle on the ledger: every event is recorded through one.
 
+mod live;
+
 use super::timed::{Followed, FreeList, OwnList};
-use super::totals::{BATCH, Epoch, SLACK};
+use super::totals::Epoch;
 use super::{Cell, Ledger, Tag};
 use crate::clock::quick_ns;
 use crate::histogram::Spare;
@@ -379,85 +381,5 @@ impl Shard {
             .unused_records
             .give_back(id, record);
         Some(())
-    }
-
-    /// Moves the host's live bytes up, if that needs nothing but this shard's own counter.
-    #[inline(always)]
-    pub(crate) fn try_rise(&self, bytes: u64) -> bool {
-        let pending = self.shared.pending().wrapping_add(bytes as i64);
-        let quick = pending <= BATCH;
-        if quick {
-            self.shared.pending.store(pending, Relaxed);
-        }
-        quick
-    }
-
-    /// The same downwards. `ledger` is this shard's, given so that its address is a constant.
-    #[inline(always)]
-    pub(crate) fn try_fall(&self, ledger: &Ledger, bytes: u64) -> bool {
-        let before = self.shared.pending();
-        let pending = before.wrapping_sub(bytes as i64);
-        let quick = pending >= -BATCH && !ledger.totals(DomainId::HOST).is_over_bar(before);
-        if quick {
-            self.shared.pending.store(pending, Relaxed);
-        }
-        quick
-    }
-
-    #[inline(always)]
-    fn shift(&mut self, domain: DomainId, bytes: i64) {
-        if domain != DomainId::HOST {
-            return self.ledger.totals(domain).publish(bytes);
-        }
-        match self.shared.pending().wrapping_add(bytes) {
-            pending if (-BATCH..=BATCH).contains(&pending) => {
-                self.shared.pending.store(pending, Relaxed)
-            }
-            pending => self.publish(pending),
-        }
-    }
-
-    #[cold]
-    fn publish(&mut self, pending: i64) {
-        self.shared.pending.store(0, Relaxed);
-        self.ledger.totals(DomainId::HOST).publish(pending);
-        self.published = true;
-    }
-
-    /// Publishes what is pending, when a thread gives this shard up.
-    pub(crate) fn retire(&mut self) {
-        self.publish(self.shared.pending());
-        self.ledger.totals(DomainId::HOST).drop_bar();
-    }
-
-    /// To be called before live bytes fall, while the sites still hold their shares.
-    #[inline(always)]
-    fn look_for_peak(&mut self, domain: DomainId) {
-        if domain != DomainId::HOST {
-            self.ledger.peak_bytes(domain);
-        } else if self
-            .ledger
-            .totals(domain)
-            .is_over_bar(self.shared.pending())
-        {
-            self.raise_bar();
-        }
-    }
-
-    #[inline(never)]
-    fn raise_bar(&mut self) {
-        /// With more shards than this, adding them up at each step would be slow.
-        const FEW_SHARDS: u32 = 16;
-        let totals = self.ledger.totals(DomainId::HOST);
-        let view = totals.published() + self.shared.pending();
-        let others = self.ledger.pending_bytes() - self.shared.pending();
-        let peak = totals.offer_peak(view + others) as i64;
-        let others_active = std::mem::replace(&mut self.others_pending, others) != others;
-        let slack = if others_active || self.ledger.shards.len() > FEW_SHARDS {
-            SLACK
-        } else {
-            0
-        };
-        totals.set_bar(peak - others + slack, peak);
     }
 }
