@@ -233,7 +233,9 @@ fn any_value_is_taken_or_gets_one_line() {
         let name = format!("{PREFIX}{}", SETTINGS[random.usize(..SETTINGS.len())].name);
         let pieces = (0..random.usize(1..7)).map(|_| PIECES[random.usize(..PIECES.len())]);
         let value: String = pieces.collect();
-        let (settings, complaints) = read(&[(&name, &value)]);
+        let (mut settings, complaints) = read(&[(&name, &value)]);
+        // A list of thresholds is kept for the sake of its valid parts.
+        settings.thresholds.clear();
         match &complaints[..] {
             [] => taken += 1,
             [line] => assert!(
