@@ -6,9 +6,8 @@ use super::{Extent, Ledger, Shard, Tag};
 use crate::histogram::Spare;
 use crate::limits::{LARGE_BLOCK_BYTES, PEAK_ERROR_PER_THREAD};
 use crate::raw::{DomainId, FrameId, Place, SiteId, StackId};
-use crate::store::model::check;
+use crate::store::model::{check, spawn};
 use crate::store::zeroed;
-use loom::thread::spawn;
 
 const HOST: DomainId = DomainId::HOST;
 const LARGE: u64 = LARGE_BLOCK_BYTES as u64;
@@ -164,8 +163,9 @@ fn two_threads_that_free_at_once_do_not_lose_the_peak() {
     });
 }
 
+/// Only live bytes are read beside the writer: each more counter would double the executions.
 #[test]
-fn a_snapshot_beside_a_realloc_from_another_thread_has_only_true_figures() {
+fn a_read_beside_a_realloc_from_another_thread_has_only_true_figures() {
     check(2, || {
         let ledger = new_ledger();
         let (old, [mut maker, mut grower]) = (site(ledger, 1), shards(ledger));
@@ -174,9 +174,10 @@ fn a_snapshot_beside_a_realloc_from_another_thread_has_only_true_figures() {
             let cell = grower.cell(site(ledger, 2)).unwrap();
             grower.reallocate(HOST, cell, tag, block(100), block(300));
         });
-        for (site, size) in ledger.read().sites.iter().zip([100, 300]) {
-            assert!([0, size].contains(&site.live_bytes), "{site:?}");
-            assert!([0, size].contains(&site.allocated_bytes), "{site:?}");
+        let mut live = Vec::new();
+        ledger.read_live(&mut live);
+        for (bytes, size) in live.iter().zip([100, 300]) {
+            assert!([0, size].contains(bytes), "{live:?}");
         }
         growing.join().unwrap();
         let reading = ledger.read();

@@ -2,6 +2,7 @@
 
 /// The registers that locate one frame.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(reads_stacks), expect(dead_code))]
 pub(crate) struct Registers {
     /// An address just past an instruction of the frame's function. Where it was read from the
     /// stack, it may carry a signature: see [`code_address`].

@@ -8,6 +8,7 @@ pub(crate) mod atomic;
 mod tests;
 
 use loom::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use loom::thread::JoinHandle;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
@@ -39,12 +40,18 @@ pub(crate) fn check(preemptions: usize, model: fn()) {
             unused: (0..ATOMICS).map(|_| AtomicU64::new(0).into()).collect(),
             ..Execution::default()
         });
-        model();
+        spawn(model).join().unwrap();
         for (start, bytes) in EXECUTION.take().mappings {
             // SAFETY: the model's threads have ended, and it keeps nothing for the next execution.
             unsafe { libc::munmap(start.as_ptr().cast(), bytes) };
         }
     });
+}
+
+/// The stacks that loom gives by default are too small for a sort or a panic.
+pub(crate) fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    let builder = loom::thread::Builder::new().stack_size(1 << 16);
+    builder.spawn(work).unwrap()
 }
 
 fn atomic_at(address: usize) -> Rc<AtomicU64> {

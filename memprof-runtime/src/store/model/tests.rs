@@ -1,8 +1,7 @@
 //! Models of the store.
 
-use super::check;
+use super::{check, spawn};
 use crate::store::{Arena, Counter, Index, Lock};
-use loom::thread::spawn;
 
 #[test]
 fn racing_pushes_get_distinct_entries_of_one_chunk() {
