@@ -12,7 +12,9 @@ pub const DEFAULT_SAMPLE_BYTES: u64 = 512 << 10;
 /// The largest mean distance.
 pub const MAX_SAMPLE_BYTES: u64 = 1 << 30;
 
-static SAMPLE_BYTES: AtomicU64 = AtomicU64::new(DEFAULT_SAMPLE_BYTES);
+/// Other threads can allocate while the first one reads the settings. Until then every block is
+/// picked, since samples that are further apart than the profile says would pass its stated error.
+static SAMPLE_BYTES: AtomicU64 = AtomicU64::new(1);
 
 /// Sets the mean distance between samples. To be called as recording starts.
 pub fn set_sample_bytes(bytes: u64) {

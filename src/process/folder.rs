@@ -45,10 +45,8 @@ pub(super) fn get(run: &Run) -> io::Result<PathBuf> {
         return get(run);
     }
     let folder = out.join(&name);
-    _ = fs::write(
-        if out_is_new { out } else { &folder }.join(".gitignore"),
-        "*\n",
-    );
+    let ignored = if out_is_new { out } else { &folder };
+    _ = crate::profile::write_atomically(&ignored.join(".gitignore"), b"*\n");
     if !is_helper_process(run) {
         link(out, "latest", &name);
         link(out, &format!("{}-latest", run.program), &name);

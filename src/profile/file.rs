@@ -155,12 +155,29 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Where the program has closed a standard stream, a new file would get its number, and with it
 /// what the program prints. So those numbers are held meanwhile, by files that take no writes.
+#[cfg(unix)]
 fn create(path: &Path) -> io::Result<File> {
-    #[cfg(unix)]
-    let _held: Vec<_> = {
-        use std::os::fd::AsRawFd;
+    use std::os::fd::AsRawFd;
+    let is_standard = |file: &File| file.as_raw_fd() <= 2;
+    let mut held = Vec::new();
+    // Each round that fails holds one more of the three.
+    for _ in 0..=3 {
         let opened = (0..3).map_while(|_| File::open("/dev/null").ok());
-        opened.take_while(|file| file.as_raw_fd() <= 2).collect()
-    };
+        held.extend(opened.take_while(is_standard));
+        let file = File::create(path)?;
+        if !is_standard(&file) {
+            return Ok(file);
+        }
+        // Another thread had the number for a moment. A stray write may be under way already.
+        fs::remove_file(path)?;
+        held.push(file);
+    }
+    Err(io::Error::other(
+        "it keeps getting a standard stream's number",
+    ))
+}
+
+#[cfg(not(unix))]
+fn create(path: &Path) -> io::Result<File> {
     File::create(path)
 }
