@@ -9,6 +9,14 @@ pub(crate) fn bytes(text: &str) -> Option<u64> {
         .to_lowercase()
         .replace(char::is_whitespace, " ")
         .replace("bytes", "b");
+    // parse-size 1.1 rounds these digits up without a check, and so panics or wraps to zero.
+    let digits = text.replace(|it: char| !it.is_ascii_digit(), "");
+    let past_max = digits
+        .trim_start_matches('0')
+        .strip_prefix(&u64::MAX.to_string());
+    if past_max.is_some_and(|rest| rest >= "5") {
+        return None;
+    }
     let config = parse_size::Config::new();
     let config = if text.ends_with('b') {
         config.with_decimal()
@@ -61,6 +69,13 @@ mod tests {
         for text in ["", "k", "-1", "1,5 GiB", "12 parsecs", "99999999999 GiB"] {
             assert_eq!(bytes(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn a_size_that_rounds_past_the_largest_is_refused() {
+        assert_eq!(bytes("18446744073709551615"), Some(u64::MAX));
+        assert_eq!(bytes("184467440737095516159"), None);
+        assert_eq!(bytes("018_446_744_073_709_551_615.5"), None);
     }
 
     #[test]

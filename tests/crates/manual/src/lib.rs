@@ -87,6 +87,7 @@ mod tests {
                 .split("](")
                 .skip(1)
                 .map(|rest| rest.split(')').next().unwrap())
+                .filter(|link| !link.starts_with("https://"))
             {
                 let (file, heading) = link.split_once('#').unwrap_or((link, ""));
                 let target = if file.is_empty() {
