@@ -92,7 +92,7 @@ impl Settings {
         if let Err(why) = Thresholds::default().apply(&settings.thresholds) {
             complaints.push(format!("a part of {PREFIX}THRESHOLDS is ignored: {why}"));
         }
-        if settings.listen.is_some() && !cfg!(feature = "http") {
+        if !cfg!(feature = "http") && settings.listen.take().is_some() {
             complaints.push(format!(
                 "{PREFIX}LISTEN is ignored: it needs memprof's feature http"
             ));
