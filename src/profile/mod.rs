@@ -85,6 +85,9 @@ impl Profile {
         })
     }
 
+    // PERF: the decoder is a third of this crate's code. `inline` leaves it to be compiled by the
+    // programs that call `open`, which few do.
+    #[inline]
     fn read(path: &Path) -> Result<Self, Error> {
         let stored: Stored = file::decode(File::open(path).map_err(Error::reading)?)?;
         validate::recording(&stored.recording)?;
