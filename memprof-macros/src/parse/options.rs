@@ -232,6 +232,11 @@ fn bytes(value: &Expr) -> Result<TokenStream> {
 
 /// As in memprof's settings: `k` and `KiB` count in 1024s, `kB` in 1000s.
 fn size(text: &str) -> Option<u64> {
+    // parse-size 1.1 can overflow as it rounds a number with more digits than a `u64` has.
+    let digits = text.replace(|it: char| !it.is_ascii_digit(), "");
+    if digits.trim_start_matches('0').len() > 20 {
+        return None;
+    }
     let units = parse_size::Config::new();
     let spelt_out = text.ends_with(['b', 'B']);
     let units = if spelt_out {
@@ -264,4 +269,15 @@ fn crate_path(value: &Expr) -> Result<Path> {
             "expected a path to memprof, such as `my_crate::memprof`",
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::size;
+
+    #[test]
+    fn a_size_that_rounds_past_the_largest_is_refused() {
+        assert_eq!(size("18446744073709551615"), Some(u64::MAX));
+        assert_eq!(size("18446744073709551615.5"), None);
+    }
 }
