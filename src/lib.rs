@@ -26,30 +26,15 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod allocator;
-mod analyze;
-mod gpu;
-mod locks;
-pub mod manage;
+mod base;
+mod findings;
 mod process;
 mod profile;
-mod quantity;
+mod query;
 mod render;
-mod scope;
-mod units;
+mod sources;
 
-pub use allocator::Allocator;
-pub use analyze::findings::api::*;
-#[cfg(feature = "render")]
-pub use analyze::{
-    figures::Metric,
-    histogram::Histogram,
-    view::{By, View},
-};
-#[cfg(feature = "wgpu-30")]
-pub use gpu::wgpu_30;
-#[cfg(feature = "wgpu-31")]
-pub use gpu::wgpu_31;
+pub use findings::api::*;
 pub use memprof_runtime::Mode;
 pub use process::api::*;
 #[cfg(feature = "http")]
@@ -57,5 +42,17 @@ pub use process::http::api as http;
 pub use process::system::api::*;
 pub use profile::{Error, ErrorKind, Profile, system::Pressure};
 #[cfg(feature = "render")]
+pub use query::{
+    figures::Metric,
+    histogram::Histogram,
+    view::{By, View},
+};
+#[cfg(feature = "render")]
 pub use render::{check::api::*, diff::api::*};
-pub use scope::api::*;
+pub use sources::allocator::Allocator;
+#[cfg(feature = "wgpu-30")]
+pub use sources::gpu::wgpu_30;
+#[cfg(feature = "wgpu-31")]
+pub use sources::gpu::wgpu_31;
+pub use sources::manage;
+pub use sources::scope::api::*;

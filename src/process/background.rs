@@ -82,7 +82,7 @@ fn answer_requests(run: &Run) {
 }
 
 fn timeline_point(_: &Run) -> u64 {
-    crate::gpu::tick();
+    crate::sources::gpu::tick();
     timeline::add_point()
 }
 

@@ -44,7 +44,7 @@ pub(crate) fn start(mode: Mode, defaults: Defaults) {
     let settings = &run.settings;
     #[cfg(feature = "http")]
     http::start(run);
-    crate::gpu::on_out_of_memory(dump::write_now);
+    crate::sources::gpu::on_out_of_memory(dump::write_now);
     if !os::at_exit(exit::at_exit) && settings.report {
         warn("there will be no report at exit: this platform takes no exit handler");
     }

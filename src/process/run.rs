@@ -9,7 +9,7 @@ use memprof_runtime::{internal, os};
 use super::settings::Settings;
 use super::{mappings, system};
 use crate::profile::{Process, Profile, Reason};
-use crate::{gpu, manage};
+use crate::sources::{gpu, manage};
 
 pub(super) struct Run {
     pub(super) settings: Settings,

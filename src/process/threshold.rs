@@ -9,8 +9,8 @@ use memprof_runtime::{internal, shortage};
 
 use super::run::{self, Run};
 use super::{dump, folder, system, warn};
+use crate::base::units;
 use crate::profile::system::{Load, Pressure};
-use crate::units;
 
 /// The time between two looks.
 const STEP_NS: u64 = 100_000_000;

@@ -5,8 +5,8 @@ use memprof_runtime::internal;
 use crate::profile::Profile;
 #[cfg(feature = "render")]
 use crate::{
-    analyze::{histogram::Histogram, report, view::View},
     profile::Error,
+    query::{histogram::Histogram, report, view::View},
 };
 
 impl Profile {

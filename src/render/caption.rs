@@ -5,10 +5,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use memprof_runtime::raw::Snapshot;
 
 use super::{cells, units};
-use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::histogram::{Bars, Histogram};
-use crate::analyze::view::{By, View};
 use crate::profile::{Profile, printable, shortened};
+use crate::query::figures::{Basis, Metric};
+use crate::query::histogram::{Bars, Histogram};
+use crate::query::view::{By, View};
 
 const PROGRAM_WIDTH: usize = 40;
 

@@ -3,8 +3,8 @@
 use memprof_runtime::raw::{OwnMemory, Snapshot};
 
 use super::units;
-use crate::analyze::figures::{Figures, Metric, total};
 use crate::profile::Reason;
+use crate::query::figures::{Figures, Metric, total};
 
 /// Stands for a figure that was not measured.
 pub(crate) const ABSENT: &str = "-";

@@ -3,11 +3,11 @@
 use super::cells::{ABSENT, optional_bytes};
 use super::table::Align::{Left, Right};
 use super::table::Table;
-use crate::analyze::findings::finding::Finding;
-use crate::analyze::report::Report;
+use crate::base::units;
+use crate::findings::finding::Finding;
 use crate::profile::system::{Load, System};
 use crate::profile::{printable, shortened};
-use crate::units;
+use crate::query::report::Report;
 
 const MAX_FINDINGS: usize = 20;
 const MAX_BLOCKS: usize = 10;

@@ -13,12 +13,12 @@ use rustc_hash::FxBuildHasher;
 
 use super::svg::{self, FONT, LINE_HEIGHT, escape};
 use super::{caption, cells, folded, units};
-use crate::analyze::figures::Metric;
-use crate::analyze::flame::{Flame, Frame, Pruning};
-use crate::analyze::notes;
-use crate::analyze::view::{By, View};
 use crate::profile::names::{Origin, Symbol};
 use crate::profile::{Error, Profile, printable, shortened};
+use crate::query::figures::Metric;
+use crate::query::flame::{Flame, Frame, Pruning};
+use crate::query::notes;
+use crate::query::view::{By, View};
 
 /// Leaves room under 2 MB for the script and the notes.
 pub(super) const PRUNING: Pruning = Pruning {

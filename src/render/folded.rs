@@ -2,10 +2,10 @@
 
 use std::io::{BufWriter, Write};
 
-use crate::analyze::flame::{Flame, Pruning};
-use crate::analyze::view::View;
 use crate::profile::names::Symbol;
 use crate::profile::{Error, Profile, printable};
+use crate::query::flame::{Flame, Pruning};
+use crate::query::view::View;
 
 pub(crate) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(), Error> {
     let flame = Flame::new(profile, view, &Pruning::NONE)?;

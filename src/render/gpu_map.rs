@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::{gpu_words, svg, units};
-use crate::analyze::gpu::{self, readings};
 use crate::profile::gpu::{Block, Device, Layout, Owner, Reading, Span};
 use crate::profile::{Profile, shortened};
+use crate::query::gpu::{self, readings};
 
 const WIDTH: usize = 1200;
 const MARGIN: usize = 20;

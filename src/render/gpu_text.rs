@@ -6,10 +6,10 @@ use super::cells::{ABSENT, optional_bytes};
 use super::table::Align::{self, Left, Right};
 use super::table::Table;
 use super::{gpu_words, units};
-use crate::analyze::gpu::transfers::{self, TrafficRow};
-use crate::analyze::gpu::{self, DeviceReport, ResourceRow, readings};
 use crate::profile::gpu::{Amount, Device, State};
 use crate::profile::{Profile, printable, shortened};
+use crate::query::gpu::transfers::{self, TrafficRow};
+use crate::query::gpu::{self, DeviceReport, ResourceRow, readings};
 
 const MAX_ROWS: usize = 10;
 const LABEL_WIDTH: usize = 40;

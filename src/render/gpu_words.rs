@@ -1,9 +1,9 @@
 //! The words and sentences about GPU memory that several views share.
 
 use super::units;
-use crate::analyze::gpu::DeviceReport;
-use crate::analyze::gpu::readings::{Fragmentation, PinnedBlock};
 use crate::profile::gpu::{Adapter, Amount, Evidence, Kind, Owner, Row, State};
+use crate::query::gpu::DeviceReport;
+use crate::query::gpu::readings::{Fragmentation, PinnedBlock};
 
 pub(crate) fn adapter(adapter: &Adapter) -> String {
     format!(

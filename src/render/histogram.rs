@@ -2,11 +2,11 @@
 
 use super::svg::{self, LINE_HEIGHT, escape};
 use super::{caption, cells, units};
-use crate::analyze::figures::{Metric, total};
-use crate::analyze::histogram::{self, Bars, Histogram};
-use crate::analyze::percentiles::Percentiles;
-use crate::analyze::view::View;
 use crate::profile::{Error, Profile};
+use crate::query::figures::{Metric, total};
+use crate::query::histogram::{self, Bars, Histogram};
+use crate::query::percentiles::Percentiles;
+use crate::query::view::View;
 
 const WIDTH: usize = 900;
 const MARGIN: usize = 20;

@@ -4,12 +4,12 @@ use super::cells::{self, ABSENT};
 use super::table::Align::{Left, Right};
 use super::table::Table;
 use super::text::{MAX_ROWS, NAME_WIDTH, line, section};
-use crate::analyze::figures::Metric;
-use crate::analyze::managed::purposes::PurposeRow;
-use crate::analyze::managed::{DeclaredRow, PoolRow, Tables};
+use crate::base::units::{bytes, count, duration, percent};
 use crate::profile::gpu::Amount;
 use crate::profile::shortened;
-use crate::units::{bytes, count, duration, percent};
+use crate::query::figures::Metric;
+use crate::query::managed::purposes::PurposeRow;
+use crate::query::managed::{DeclaredRow, PoolRow, Tables};
 
 const MAX_BLOCKS: usize = 10;
 

@@ -1,4 +1,4 @@
-//! Text, pictures and exports. Renderers only format what `analyze` works out.
+//! Text, pictures and exports. Renderers only format what `query` works out.
 
 mod api;
 #[cfg(feature = "render")]
@@ -34,4 +34,4 @@ pub(crate) mod text;
 #[cfg(feature = "render")]
 mod views;
 
-pub(crate) use crate::units;
+pub(crate) use crate::base::units;

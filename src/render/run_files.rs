@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::views::Views;
 use super::{caption, flamegraph, gpu_map, histogram, page, svg};
-use crate::analyze::figures::Metric;
-use crate::analyze::histogram::Histogram;
-use crate::analyze::view::View;
 use crate::profile::{Profile, write_atomically};
+use crate::query::figures::Metric;
+use crate::query::histogram::Histogram;
+use crate::query::view::View;
 
 /// Stops at the first file that cannot be written. A view that the profile cannot give is written
 /// as a picture that says why.

@@ -6,10 +6,11 @@ use memprof_runtime::raw::DomainId;
 
 use super::table::{Align, Table};
 use super::{cells, findings_text, units};
-use crate::analyze::domains::{self, DomainRow};
-use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::{findings, notes, sites};
+use crate::findings;
 use crate::profile::{Profile, printable, shortened};
+use crate::query::domains::{self, DomainRow};
+use crate::query::figures::{Basis, Metric};
+use crate::query::{notes, sites};
 
 const MAX_LINES: usize = 10;
 const MAX_DOMAINS: usize = 3;

@@ -6,13 +6,13 @@ use super::cells::{self, ABSENT, figure, optional_bytes};
 use super::table::Align::{Left, Right};
 use super::table::Table;
 use super::{findings_text, gpu_text, managed_text, units};
-use crate::analyze::domains::DomainRow;
-use crate::analyze::figures::{Basis, Figures, Metric};
-use crate::analyze::percentiles::Spread;
-use crate::analyze::report::{self, Report};
-use crate::analyze::scopes::{ScopeFigures, ScopeRow};
-use crate::analyze::sites::{self, SiteRow};
 use crate::profile::{Profile, printable, shortened};
+use crate::query::domains::DomainRow;
+use crate::query::figures::{Basis, Figures, Metric};
+use crate::query::percentiles::Spread;
+use crate::query::report::{self, Report};
+use crate::query::scopes::{ScopeFigures, ScopeRow};
+use crate::query::sites::{self, SiteRow};
 
 const MAX_SITES: usize = 10;
 /// Under a site: the functions of dependencies that made over a twentieth of the whole.

@@ -1,11 +1,11 @@
 //! The trees and histograms that both the pictures and the page show, each worked out once.
 
 use super::flamegraph::PRUNING;
-use crate::analyze::figures::Metric;
-use crate::analyze::flame::Flame;
-use crate::analyze::histogram::{self, Bars, Histogram};
-use crate::analyze::view::View;
 use crate::profile::{Error, Profile};
+use crate::query::figures::Metric;
+use crate::query::flame::Flame;
+use crate::query::histogram::{self, Bars, Histogram};
+use crate::query::view::View;
 
 pub(super) struct Views<'a> {
     /// Every domain by stack, in the order of [`METRICS`].

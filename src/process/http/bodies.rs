@@ -5,12 +5,12 @@ use std::sync::Mutex;
 use memprof_runtime::raw::{Frame, Module};
 
 use super::api::Body;
-use crate::analyze::figures::Metric;
-use crate::analyze::view::{View, unavailable};
 use crate::process::mappings;
 use crate::process::run;
 use crate::profile::names::Names;
 use crate::profile::{Error, Profile, Reason};
+use crate::query::figures::Metric;
+use crate::query::view::{View, unavailable};
 use crate::render::export::{addresses, pprof, prometheus};
 
 const BYTES: &str = "application/octet-stream";

@@ -6,7 +6,7 @@ use memprof_runtime::{MAX_SAMPLE_BYTES, Unwinding};
 
 use super::Settings;
 use super::values::{address, crate_names, mode, or_off, path, signal, thresholds, time_or_off};
-use crate::quantity::{bytes, switch, word};
+use crate::base::quantity::{bytes, switch, word};
 
 pub(super) struct Setting {
     /// Without the prefix.

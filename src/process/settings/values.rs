@@ -7,9 +7,9 @@ use std::time::Duration;
 use memprof_runtime::Mode;
 use memprof_runtime::os::Signal;
 
+use crate::base::quantity::{bytes, duration, switch, word};
 use crate::process::threshold::Threshold;
 use crate::profile::system::Pressure;
-use crate::quantity::{bytes, duration, switch, word};
 
 pub(super) fn mode(text: &str) -> Option<Mode> {
     word(

@@ -41,7 +41,7 @@ pub(crate) fn load() -> Option<Load> {
 /// pools give way to it.
 pub(super) fn watch() -> u64 {
     if let Some(load) = load() {
-        crate::manage::pool::host::give_way_to(load.pressure());
+        crate::sources::manage::pool::host::give_way_to(load.pressure());
     }
     WATCH_STEP_NS
 }

@@ -4,10 +4,10 @@ use std::fmt;
 
 use memprof_runtime::internal;
 
-pub use crate::analyze::check::Check;
-use crate::analyze::check::{self, Outcome};
-use crate::analyze::view::View;
 use crate::profile::{Error, Profile};
+pub use crate::query::check::Check;
+use crate::query::check::{self, Outcome};
+use crate::query::view::View;
 use crate::render::caption;
 
 /// Whether a profile kept to its limits. Displayed, it is a table of every limit and figure.
@@ -53,5 +53,5 @@ impl fmt::Display for Verdict {
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn __parse_size(text: &str) -> Option<u64> {
-    crate::quantity::bytes(text)
+    crate::base::quantity::bytes(text)
 }

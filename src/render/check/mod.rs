@@ -5,8 +5,8 @@ pub(crate) mod api;
 use super::table::Align::{Left, Right};
 use super::table::Table;
 use super::{cells, units};
-use crate::analyze::check::Outcome;
-use crate::analyze::figures::Metric;
+use crate::query::check::Outcome;
+use crate::query::figures::Metric;
 
 fn text(outcomes: &[Outcome], notes: &[String]) -> String {
     let mut table = Table::new(&[

@@ -5,10 +5,10 @@ use std::{fmt, io};
 use memprof_runtime::internal;
 use serde::Serialize;
 
-use crate::analyze::diff::Pair;
-use crate::analyze::diff::rows::{self, DomainChanges};
-use crate::analyze::view::{By, View, unavailable};
 use crate::profile::{Error, Profile};
+use crate::query::diff::Pair;
+use crate::query::diff::rows::{self, DomainChanges};
+use crate::query::view::{By, View, unavailable};
 
 /// What changed from one profile to another. Displayed, it is a table of the largest changes.
 ///

@@ -5,11 +5,11 @@ mod picture;
 mod text;
 
 use super::cells;
-use crate::analyze::diff::Pair;
-use crate::analyze::diff::change::Change;
-use crate::analyze::figures::Metric;
-use crate::analyze::notes;
-use crate::analyze::view::{By, View};
+use crate::query::diff::Pair;
+use crate::query::diff::change::Change;
+use crate::query::figures::Metric;
+use crate::query::notes;
+use crate::query::view::{By, View};
 use crate::render::caption;
 
 /// `+1.50 MiB`, `-12`, or as a difference of inexact figures `~+1.50 MiB`.

@@ -1,12 +1,12 @@
 //! The differential flamegraph.
 
 use super::{NOISE_NOTE, relative, signed};
-use crate::analyze::diff::Pair;
-use crate::analyze::diff::change::Change;
-use crate::analyze::diff::tree::{self, Differential};
-use crate::analyze::figures::Metric;
-use crate::analyze::flame::Pruning;
 use crate::profile::Error;
+use crate::query::diff::Pair;
+use crate::query::diff::change::Change;
+use crate::query::diff::tree::{self, Differential};
+use crate::query::figures::Metric;
+use crate::query::flame::Pruning;
 use crate::render::flamegraph::{self, Paint};
 use crate::render::{caption, cells, svg};
 

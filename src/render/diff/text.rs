@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use super::{NOISE_NOTE, relative, signed};
-use crate::analyze::diff::Pair;
-use crate::analyze::diff::change::{Change, METRICS};
-use crate::analyze::diff::rows::{self, DomainChanges, Row};
-use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::view::By;
 use crate::profile::{printable, shortened};
+use crate::query::diff::Pair;
+use crate::query::diff::change::{Change, METRICS};
+use crate::query::diff::rows::{self, DomainChanges, Row};
+use crate::query::figures::{Basis, Metric};
+use crate::query::view::By;
 use crate::render::table::Align::{Left, Right};
 use crate::render::table::Table;
 use crate::render::{caption, cells, units};

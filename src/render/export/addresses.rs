@@ -8,9 +8,9 @@ use memprof_runtime::raw::{DomainId, Frame, Snapshot};
 use super::pprof::{GO_TYPES, Writer};
 use super::proto;
 use super::source::Entry;
-use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::view::{View, unavailable};
 use crate::profile::{Error, Profile};
+use crate::query::figures::{Basis, Metric};
+use crate::query::view::{View, unavailable};
 use crate::render::caption;
 
 /// Without names, memprof cannot trim the allocator's frames. Readers cut each stack at the

@@ -5,8 +5,8 @@ use std::io::Write;
 use memprof_runtime::internal;
 
 use super::{dhat, perfetto, pprof};
-use crate::analyze::view::View;
 use crate::profile::{Error, Profile};
+use crate::query::view::View;
 
 impl Profile {
     /// Writes one domain, by default the host, as a gzipped pprof profile.

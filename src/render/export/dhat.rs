@@ -5,9 +5,9 @@ use std::io::{self, BufWriter, Write};
 use serde::{Serialize, Serializer};
 
 use super::source::{Entry, Source};
-use crate::analyze::view::View;
 use crate::profile::calls::CallId;
 use crate::profile::{Error, Profile, printable};
+use crate::query::view::View;
 
 /// The viewer lists blocks that live no longer than this as short-lived.
 const SHORT_LIVED_US: u64 = 10;

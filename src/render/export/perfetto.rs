@@ -8,12 +8,12 @@ use memprof_runtime::raw::{DomainId, Gauge, Snapshot};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::analyze::domains;
-use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::selection::Selection;
-use crate::analyze::view::{View, unavailable};
 use crate::profile::names::SymbolId;
 use crate::profile::{Error, Profile, printable};
+use crate::query::domains;
+use crate::query::figures::{Basis, Metric};
+use crate::query::selection::Selection;
+use crate::query::view::{View, unavailable};
 use crate::render::caption;
 
 /// For each domain.

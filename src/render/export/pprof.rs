@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::proto;
 use super::source::{Entry, Source};
-use crate::analyze::figures::Metric;
-use crate::analyze::view::{By, View};
 use crate::profile::names::Symbol;
 use crate::profile::{Error, Profile, printable};
+use crate::query::figures::Metric;
+use crate::query::view::{By, View};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Audience {

@@ -6,11 +6,11 @@ use std::fmt::Write;
 use memprof_runtime::raw::{Gauge, Snapshot};
 use rustc_hash::FxHashSet;
 
-use crate::analyze::domains;
-use crate::analyze::figures::{Figures, Metric};
-use crate::analyze::scopes;
 use crate::profile::system::System;
 use crate::profile::{Profile, printable};
+use crate::query::domains;
+use crate::query::figures::{Figures, Metric};
+use crate::query::scopes;
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// Those that allocated most have series.

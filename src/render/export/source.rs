@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use memprof_runtime::raw::{DomainId, Histogram, Site};
 
-use crate::analyze::figures::{Basis, Metric, Sums};
-use crate::analyze::selection::Selection;
-use crate::analyze::shares::{self, Share};
-use crate::analyze::view::{View, unavailable};
 use crate::profile::calls::CallId;
 use crate::profile::names::SymbolId;
 use crate::profile::{Error, Profile};
+use crate::query::figures::{Basis, Metric, Sums};
+use crate::query::selection::Selection;
+use crate::query::shares::{self, Share};
+use crate::query::view::{View, unavailable};
 use crate::render::caption;
 
 pub(super) struct Source<'a> {

@@ -6,14 +6,14 @@ use serde::Serialize;
 
 use super::symbols::Symbols;
 use super::{flames, gpu, histograms, sites, timeline};
-use crate::analyze::domains::{self, DomainRow};
-use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::findings::{self, finding::Finding};
-use crate::analyze::resident::Resident;
-use crate::analyze::scopes::{self, ScopeRow};
-use crate::analyze::threads::{self, ThreadRow};
-use crate::analyze::{self, notes};
+use crate::findings::{self, finding::Finding};
 use crate::profile::{Profile, Reason};
+use crate::query::domains::{self, DomainRow};
+use crate::query::figures::{Basis, Metric};
+use crate::query::resident::Resident;
+use crate::query::scopes::{self, ScopeRow};
+use crate::query::threads::{self, ThreadRow};
+use crate::query::{self, notes};
 use crate::render::views::Views;
 use crate::render::{cells, findings_text};
 
@@ -49,7 +49,7 @@ pub(super) struct Page<'a> {
     system: Vec<(&'static str, String)>,
     gpus: Vec<gpu::Device<'a>>,
     #[serde(flatten)]
-    managed: analyze::managed::Tables<'a>,
+    managed: query::managed::Tables<'a>,
     symbols: Symbols,
 }
 
@@ -95,11 +95,11 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
         threads: threads::table(recording),
         blocks: sites::blocks(profile, &mut symbols),
         block_limits: (LISTED_BLOCKS, LARGE_BLOCK_BYTES),
-        blocks_missing: analyze::blocks::missing(recording.mode),
+        blocks_missing: query::blocks::missing(recording.mode),
         resident: Resident::of(profile).map(|it| it.named_parts()),
         system: findings_text::system_facts(&process.system),
         gpus: gpu::devices(profile, &mut symbols),
-        managed: analyze::managed::tables(profile),
+        managed: query::managed::tables(profile),
         symbols,
     }
 }
@@ -116,7 +116,7 @@ fn domain<'a>(
         Basis::Absent(why) => Some(why),
         _ => None,
     };
-    let mut rows = analyze::sites::table(profile, totals.id);
+    let mut rows = query::sites::table(profile, totals.id);
     let all = rows.len();
     sites::keep_listed(recording, &mut rows);
     Domain {

@@ -4,10 +4,10 @@ use memprof_runtime::raw::DomainId;
 use serde::Serialize;
 
 use super::symbols::{Named, Symbols};
-use crate::analyze::figures::{Basis, Metric};
-use crate::analyze::flame::Flame;
-use crate::analyze::view::{By, View};
 use crate::profile::Profile;
+use crate::query::figures::{Basis, Metric};
+use crate::query::flame::Flame;
+use crate::query::view::{By, View};
 use crate::render::flamegraph::PRUNING;
 use crate::render::views::{METRICS, Views};
 

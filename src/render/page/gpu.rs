@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use super::symbols::{Named, Symbols};
-use crate::analyze::gpu::readings::{self, ReadingRow};
-use crate::analyze::gpu::transfers::MoverRow;
-use crate::analyze::gpu::{self, FailureRow, ResourceRow};
 use crate::profile::Profile;
 use crate::profile::gpu::{self as stored, Amount, Owner, Span, State};
+use crate::query::gpu::readings::{self, ReadingRow};
+use crate::query::gpu::transfers::MoverRow;
+use crate::query::gpu::{self, FailureRow, ResourceRow};
 use crate::render::gpu_words;
 
 /// The page lists this many of a device's resources: the retained, then the largest.

@@ -4,12 +4,12 @@ use memprof_runtime::raw::DomainId;
 use serde::Serialize;
 
 use super::flames::field;
-use crate::analyze::domains::DomainRow;
-use crate::analyze::figures::Metric;
-use crate::analyze::histogram::{self, Bars, Histogram};
-use crate::analyze::percentiles::Percentiles;
-use crate::analyze::view::View;
 use crate::profile::{Error, Profile};
+use crate::query::domains::DomainRow;
+use crate::query::figures::Metric;
+use crate::query::histogram::{self, Bars, Histogram};
+use crate::query::percentiles::Percentiles;
+use crate::query::view::View;
 use crate::render::caption;
 use crate::render::views::Views;
 

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::flames::field;
 use super::symbols::{Named, Symbols};
-use crate::analyze::figures::{Figures, Metric, Sums};
-use crate::analyze::sites::{self, SiteRow};
 use crate::profile::Profile;
+use crate::query::figures::{Figures, Metric, Sums};
+use crate::query::sites::{self, SiteRow};
 use crate::render::views::METRICS;
 
 /// The page lists this many of a domain's largest rows by each metric, and all in the history.

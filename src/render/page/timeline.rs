@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use memprof_runtime::raw::{HistoryPoint, Snapshot};
 use serde::Serialize;
 
-use crate::analyze::sites::SiteRow;
+use crate::query::sites::SiteRow;
 
 #[derive(Serialize)]
 pub(super) struct Point<'a> {

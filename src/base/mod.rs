@@ -1,0 +1,5 @@
+//! Small helpers that know nothing of profiles.
+
+pub(crate) mod locks;
+pub(crate) mod quantity;
+pub(crate) mod units;

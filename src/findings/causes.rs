@@ -1,0 +1,94 @@
+//! Ranks findings, and leaves one for each cause.
+
+use std::cmp::Ordering;
+
+use super::finding::{Finding, FindingKind as Kind};
+use crate::profile::Profile;
+use crate::profile::managed::Backing;
+
+/// By severity, and then by the share of its domain that each puts at stake.
+fn by_rank(a: &Finding, b: &Finding) -> Ordering {
+    b.severity
+        .cmp(&a.severity)
+        .then(b.share.total_cmp(&a.share))
+}
+
+/// Of several findings with one cause, the one with the lowest number explains the others.
+fn precedence(kind: Kind) -> u8 {
+    match kind {
+        Kind::Growth => 1,
+        Kind::Churn | Kind::Regrowth | Kind::SmallBlocks | Kind::Untouched => 2,
+        Kind::LongScratch | Kind::Unused => 2,
+        _ => 0,
+    }
+}
+
+/// A domain that is carved from the heap shows its faults in the heap too. Its own finding stays.
+pub(super) fn without_what_is_carved(profile: &Profile, findings: &mut Vec<Finding>) {
+    let domains = &profile.recording.domains;
+    let is_carved = |finding: &&Finding| {
+        let mut declared = profile.managed.domains.iter();
+        declared.any(|it| {
+            let name = domains.get(it.domain.index()).map(|domain| &domain.name);
+            it.backing == Backing::Heap && name == Some(&finding.domain)
+        })
+    };
+    let cause = |it: &Finding| Some((it.kind, it.function()?.to_owned()));
+    let carved: Vec<_> = findings
+        .iter()
+        .filter(is_carved)
+        .filter_map(cause)
+        .collect();
+    findings.retain(|it| it.domain != "host" || cause(it).is_none_or(|it| !carved.contains(&it)));
+}
+
+pub(super) fn one_for_each(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by(|a, b| {
+        precedence(a.kind)
+            .cmp(&precedence(b.kind))
+            .then(by_rank(a, b))
+    });
+    let mut kept: Vec<Finding> = Vec::new();
+    for finding in findings {
+        match kept.iter_mut().find(|first| explains(first, &finding)) {
+            Some(first) if first.kind == Kind::Growth && finding.kind == Kind::Growth => {
+                add_growth(first, &finding);
+            }
+            Some(_) => {}
+            None => kept.push(finding),
+        }
+    }
+    kept.sort_by(by_rank);
+    kept
+}
+
+fn explains(first: &Finding, other: &Finding) -> bool {
+    let (Some(a), Some(b)) = (&first.site, &other.site) else {
+        return false;
+    };
+    if first.domain != other.domain || a.function != b.function {
+        return false;
+    }
+    match (first.kind, other.kind) {
+        // These two are about the process, and name a line only as the place to start.
+        (Kind::Pressure | Kind::Retention, _) => false,
+        // One collection grows at several lines, and its entries are made at others.
+        (Kind::Growth, Kind::Growth | Kind::Regrowth) | (Kind::Regrowth, Kind::Regrowth) => true,
+        (_, kind) => a == b && precedence(kind) > 0,
+    }
+}
+
+fn add_growth(first: &mut Finding, other: &Finding) {
+    let bytes = other.bytes_at_stake.unwrap_or(0);
+    first.bytes_at_stake = first.bytes_at_stake.map(|own| own.saturating_add(bytes));
+    let errors = first.standard_error.zip(other.standard_error);
+    first.standard_error = errors.map(|(a, b)| (a as f64).hypot(b as f64).ceil() as u64);
+    first.share = (first.share + other.share).min(1.0);
+    if let Some(line) = other.line() {
+        let mark = if other.estimated { "~" } else { "" };
+        first.evidence += &format!(
+            "; line {line} gained {mark}{} too",
+            crate::base::units::bytes(bytes)
+        );
+    }
+}

@@ -1,0 +1,150 @@
+//! `churn`: one line makes many blocks that die young.
+
+use memprof_runtime::raw::DomainId;
+
+use super::finding::{Finding, FindingKind, Stake};
+use super::groups::{Group, counted, merged, scaled};
+use super::thresholds::Thresholds;
+use crate::base::units;
+use crate::profile::Profile;
+use crate::query::percentiles::Percentiles;
+
+/// Fewer blocks than this are not churn, however large. A large block counts as short-lived if
+/// this many of its lifetimes fit into the run.
+const FEWEST_BLOCKS: u64 = 100;
+/// From this mean size on, a block's cost is in its pages more than in the call.
+const LARGE_BYTES: u64 = 16 << 10;
+
+/// The change that suits each way of allocating, by a part of the name of std's function.
+const REMEDIES: &[(&[&str], &str)] = &[
+    (
+        &["fmt::format"],
+        "in place of format!, write! straight to where the text goes, or into one String that you clear() and reuse",
+    ),
+    (
+        &["to_string"],
+        "in place of to_string(), borrow the text, or write! it into one String that you clear() and reuse",
+    ),
+    (
+        &["clone", "to_owned", "to_vec", "into_owned"],
+        "borrow in place of this copy, share it with Rc or Arc, or clone_from() into a value that you keep",
+    ),
+    (
+        &["collect", "from_iter"],
+        "use the iterator without collect(), or extend() one collection that you clear() and reuse",
+    ),
+    (
+        &["Lines"],
+        "in place of lines(), call read_line() with one String that you clear() and reuse",
+    ),
+    (
+        &["boxed::", "sync::Arc", "rc::Rc"],
+        "keep the value on the stack, or reuse its box, or take it from a pool or an arena",
+    ),
+];
+const REUSE: &str = "make the buffer once, outside the loop, and clear() it for each use; if it is small, use an array";
+const POOL: &str = "keep these blocks and reuse them, or take them from a pool";
+const HOST_POOL: &str = "make the buffer once, outside the loop, and clear() it for each use, or take it from a memprof::manage::Pool";
+
+pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
+    let many = group.allocations >= limits.churn_allocations;
+    if !many && group.allocated_bytes < limits.churn_bytes {
+        return None;
+    }
+    let recording = &profile.recording;
+    let run_ns = recording.taken_ns.saturating_sub(recording.since_ns);
+    let mean_bytes = group.allocated_bytes.checked_div(group.allocations)?;
+    let large = mean_bytes >= LARGE_BYTES;
+    let young_ns = limits
+        .churn_lifetime_ns
+        .max(if large { run_ns / FEWEST_BLOCKS } else { 0 });
+    let young_ns = young_ns.checked_next_power_of_two().unwrap_or(u64::MAX);
+
+    let lifetimes = merged(group.sites().map(|site| &site.lifetimes));
+    let young = died_young(
+        group,
+        counted(&lifetimes, |ns| ns <= young_ns),
+        counted(&lifetimes, |_| true),
+    );
+    // Blocks that were live together cannot stand in for each other.
+    let young = young.min(
+        group
+            .allocations
+            .saturating_sub(group.at_peak.blocks.saturating_sub(1)),
+    );
+    let bytes = scaled(group.allocated_bytes, young, group.allocations);
+    let per_second = scaled(young, 1_000_000_000, run_ns.max(1));
+    let totals = group.totals();
+    let (stake, error) = if young >= limits.churn_allocations
+        && per_second >= limits.churn_rate
+        && group.matters(young, totals.allocations, limits)
+    {
+        (Stake::Allocations(young), group.error_of_blocks(young))
+    } else if large
+        && young >= FEWEST_BLOCKS
+        && bytes >= limits.churn_bytes
+        && scaled(bytes, 1_000_000_000, run_ns.max(1))
+            >= limits.churn_rate.saturating_mul(LARGE_BYTES)
+        && group.matters(bytes, totals.allocated_bytes, limits)
+    {
+        (Stake::Traffic(bytes), group.marks().error(bytes, bytes))
+    } else {
+        return None;
+    };
+
+    let (marks, median_ns) = (group.marks(), Percentiles::of(&lifetimes)?.p50);
+    let evidence = format!(
+        "{} short-lived blocks of {} on average{}; half were freed within {}, and reuse would save {} of all allocations and {} of allocated bytes",
+        marks.count(young),
+        marks.bytes(mean_bytes),
+        group.inside(),
+        units::duration(median_ns),
+        units::percent(young.min(totals.allocations), totals.allocations),
+        marks.bytes(bytes),
+    );
+    let finding = group.finding(FindingKind::Churn, stake);
+    Some(
+        finding
+            .with_error(error)
+            .saying(evidence, advice(group, large))
+            .with_figure("blocks", young)
+            .with_figure("allocated_bytes", bytes)
+            .with_figure("blocks_per_second", per_second)
+            .with_figure("median_lifetime_ns", median_ns),
+    )
+}
+
+/// Lifetimes come from a subsample, so they give the proportion and the exact counts give the
+/// number. A block that was last reallocated elsewhere has its lifetime there, and is not counted.
+fn died_young(group: &Group<'_>, timed_young: u64, timed: u64) -> u64 {
+    let reallocs = group.sum(|site| site.reallocs.as_ref().map_or(0, |it| it.count));
+    let freed = group
+        .allocations
+        .saturating_sub(reallocs)
+        .saturating_sub(group.live.blocks);
+    if timed < freed / 2 {
+        timed_young
+    } else {
+        scaled(freed, timed_young, timed)
+    }
+}
+
+fn advice(group: &Group<'_>, large: bool) -> String {
+    if group.domain != DomainId::HOST {
+        return POOL.into();
+    } else if let Some(callee) = group.callee() {
+        return format!(
+            "call {callee} less often: keep its result, or use a form of it that fills a buffer of yours"
+        );
+    }
+    let remedy = |name: &str| {
+        let named = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+        Some(REMEDIES.iter().find(|(parts, _)| named(parts))?.1)
+    };
+    group
+        .std_calls()
+        .into_iter()
+        .find_map(remedy)
+        .unwrap_or(if large { HOST_POOL } else { REUSE })
+        .into()
+}

@@ -1,0 +1,65 @@
+//! `small-blocks`: one line holds so many small blocks that the allocator's overhead counts.
+
+use memprof_runtime::raw::DomainId;
+
+use super::finding::{Finding, FindingKind, Stake};
+use super::groups::{Group, counted, merged, scaled};
+use super::thresholds::Thresholds;
+use crate::query::figures::total;
+
+/// The most that [`overhead`] gives for a block of eight bytes or more.
+pub(super) const MOST_OVERHEAD_BYTES: u64 = 24;
+
+/// What 64-bit glibc adds to a block: a header of 8 bytes, rounding to 16, and 32 at least.
+fn overhead(size: u64) -> u64 {
+    (size.saturating_add(8 + 15) & !15)
+        .max(32)
+        .saturating_sub(size)
+}
+
+pub(super) fn find(group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
+    let (held, when) = group.most_held();
+    let mean_bytes = held.bytes.checked_div(held.blocks)?;
+    if group.domain != DomainId::HOST
+        || held.blocks < limits.small_blocks_count
+        || mean_bytes > limits.small_blocks_size
+    {
+        return None;
+    }
+    let sizes = merged(group.sites().map(|site| &site.sizes));
+    let of_all = sizes
+        .iter()
+        .map(|&(size, count)| overhead(size).saturating_mul(count));
+    let overhead_bytes = match counted(&sizes, |_| true) {
+        0 => overhead(mean_bytes).saturating_mul(held.blocks),
+        allocations => scaled(total(of_all), held.blocks, allocations),
+    };
+    if !group.matters(overhead_bytes, group.totals().peak_bytes, limits) {
+        return None;
+    }
+    let marks = group.marks();
+    let evidence = format!(
+        "{} blocks of {} on average {when}{}; to their {}, glibc's headers and rounding would add about {}",
+        marks.count(held.blocks),
+        marks.bytes(mean_bytes),
+        group.inside(),
+        marks.bytes(held.bytes),
+        marks.bytes(overhead_bytes),
+    );
+    let is_text = |name: &&str| ["str", "fmt::"].iter().any(|part| name.contains(part));
+    let advice = if group.dependency.is_some() {
+        "keep fewer of these values at once, or turn them into a more compact type of your own"
+    } else if group.std_calls().iter().any(is_text) {
+        "keep the text in one String and hold ranges of it, intern it, or use a string type that stores short text inline"
+    } else {
+        "store the values inline, in one Vec or an arena, and refer to them by index"
+    };
+    let finding = group.finding(FindingKind::SmallBlocks, Stake::Bytes(overhead_bytes));
+    Some(
+        finding
+            .with_error(group.error_of_blocks(held.blocks))
+            .saying(evidence, advice)
+            .with_figure("blocks", held.blocks)
+            .with_figure("held_bytes", held.bytes),
+    )
+}

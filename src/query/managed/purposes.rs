@@ -1,0 +1,133 @@
+//! Each domain's peak, split by purpose.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use memprof_runtime::raw::{DomainId, Site};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use crate::findings::groups::merged;
+use crate::profile::Profile;
+use crate::query::figures::{Basis, Metric, total};
+use crate::query::percentiles::Percentiles;
+
+/// Finds the purpose of a site: that of its mark, or else of its innermost scope that has one.
+pub(crate) struct Purposes<'a> {
+    profile: &'a Profile,
+    by_path: Vec<Option<&'a str>>,
+}
+
+impl<'a> Purposes<'a> {
+    /// `None` if nothing has a purpose.
+    pub(crate) fn of(profile: &'a Profile) -> Option<Self> {
+        let (recording, managed) = (&profile.recording, &profile.managed);
+        if managed.marks.is_empty() && managed.scopes.is_empty() {
+            return None;
+        }
+        let by_name: FxHashMap<_, _> = managed
+            .scopes
+            .iter()
+            .map(|(scope, it)| (scope, it.as_str()))
+            .collect();
+        let mut by_path = vec![None];
+        for path in recording.scope_paths.iter().skip(1) {
+            let own = by_name
+                .get(&recording.scopes[path.scope.index()].name)
+                .copied();
+            by_path.push(own.or(by_path[path.parent.index()]));
+        }
+        Some(Self { profile, by_path })
+    }
+
+    pub(crate) fn get(&self, site: &Site) -> Option<&'a str> {
+        let mark = self.profile.managed.mark(site.place.mark);
+        mark.map(|mark| mark.purpose.as_str())
+            .or(self.by_path[site.place.path.index()])
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct PurposeRow<'a> {
+    pub domain: &'a str,
+    /// Absent for what has none.
+    pub purpose: Option<&'a str>,
+    pub bytes_at_peak: u64,
+    pub live_bytes: u64,
+    /// Bounds on the standard errors of those two, if they come from samples.
+    pub standard_errors: Option<[u64; 2]>,
+    /// The peak of the domain.
+    pub peak_bytes: u64,
+    /// Of the blocks that were freed, or went back to a pool.
+    pub lifetime_ns: Option<Percentiles>,
+    /// The upper bound of the age of its oldest live block.
+    pub oldest_live_ns: Option<u64>,
+    /// What its floats would save at the peak with elements of two bytes, and of one. Absent if
+    /// none of it is known to be floats.
+    pub estimated_f16_saving_bytes: Option<u64>,
+    pub estimated_int8_saving_bytes: Option<u64>,
+}
+
+/// The domains in which anything has a purpose, and in each the largest share first.
+pub(crate) fn table(profile: &Profile) -> Vec<PurposeRow<'_>> {
+    let Some(purposes) = Purposes::of(profile) else {
+        return Vec::new();
+    };
+    let mut domains = BTreeMap::<_, BTreeMap<_, Vec<&Site>>>::new();
+    for site in &profile.recording.sites {
+        if site.bytes_at_peak > 0 || site.live_bytes > 0 || !site.lifetimes.is_empty() {
+            let domain = domains.entry(site.place.domain).or_default();
+            domain.entry(purposes.get(site)).or_default().push(site);
+        }
+    }
+    let mut rows = Vec::new();
+    for (domain, by_purpose) in domains {
+        let basis = Basis::of(&profile.recording, domain, Metric::Live);
+        if basis.is_present() && by_purpose.keys().any(Option::is_some) {
+            let first = rows.len();
+            rows.extend(
+                by_purpose
+                    .iter()
+                    .map(|(&purpose, sites)| row(profile, domain, &basis, purpose, sites)),
+            );
+            rows[first..].sort_by_key(|row| (row.purpose.is_none(), Reverse(row.bytes_at_peak)));
+        }
+    }
+    rows
+}
+
+fn row<'a>(
+    profile: &'a Profile,
+    domain: DomainId,
+    basis: &Basis,
+    purpose: Option<&'a str>,
+    sites: &[&Site],
+) -> PurposeRow<'a> {
+    let totals = &profile.recording.domains[domain.index()];
+    let bytes_at_peak = total(sites.iter().map(|site| site.bytes_at_peak));
+    let live_bytes = total(sites.iter().map(|site| site.live_bytes));
+    let saving = |narrow_bytes: u64| {
+        let savings = sites.iter().filter_map(|site| {
+            let element = profile.managed.mark(site.place.mark)?.element;
+            let wide_bytes = element.filter(|it| it.is_float())?.bytes();
+            Some(site.bytes_at_peak / wide_bytes * wide_bytes.saturating_sub(narrow_bytes))
+        });
+        savings.reduce(u64::saturating_add)
+    };
+    let ages = sites.iter().flat_map(|site| &site.live_ages);
+    PurposeRow {
+        domain: &totals.name,
+        purpose,
+        bytes_at_peak,
+        live_bytes,
+        standard_errors: basis
+            .error(bytes_at_peak)
+            .zip(basis.error(live_bytes))
+            .map(Into::into),
+        peak_bytes: totals.peak_bytes,
+        lifetime_ns: Percentiles::of(&merged(sites.iter().map(|site| &site.lifetimes))),
+        oldest_live_ns: ages.map(|&(ns, _)| ns).max(),
+        estimated_f16_saving_bytes: saving(2),
+        estimated_int8_saving_bytes: saving(1),
+    }
+}

@@ -1,0 +1,96 @@
+//! All the tables of a profile. Serialized, this is `report --json`.
+
+use memprof_runtime::raw::{LimitPassed, OwnMemory};
+use serde::Serialize;
+
+use super::blocks::{self, BlockRow};
+use super::domains::{self, DomainRow};
+use super::resident::Resident;
+use super::scopes::{self, ScopeRow};
+use super::sites::{self, SiteRow};
+use super::threads::{self, ThreadRow};
+use super::{gpu, managed, notes};
+use crate::findings::{self, finding::Finding};
+use crate::profile::system::{Pressure, System};
+use crate::profile::{Profile, Reason};
+
+/// Goes up when a field changes its meaning or goes away, but not for a new field.
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub(crate) struct Report<'a> {
+    schema_version: u32,
+    pub mode: &'static str,
+    pub sample_bytes: Option<u64>,
+    pub program: &'a str,
+    pub pid: u32,
+    pub started_unix_ms: u64,
+    pub memprof_version: &'a str,
+    pub reason: &'static str,
+    pub reason_detail: Option<&'a str>,
+    pub since_ns: u64,
+    pub taken_ns: u64,
+    pub domains: Vec<DomainRow<'a>>,
+    pub findings: Vec<Finding>,
+    /// The kinds of finding that this profile could not show, and why.
+    pub not_looked_for: Vec<String>,
+    /// Domain by domain.
+    pub sites: Vec<SiteRow<'a>>,
+    pub scopes: Vec<ScopeRow<'a>>,
+    pub threads: Vec<ThreadRow<'a>>,
+    gpu: gpu::GpuReport<'a>,
+    #[serde(flatten)]
+    pub managed: managed::Tables<'a>,
+    pub blocks: Vec<BlockRow<'a>>,
+    /// Which blocks this mode cannot list.
+    pub blocks_missing: Option<&'static str>,
+    pub system: &'a System,
+    pub resident: Option<Resident>,
+    /// The highest level that was seen.
+    pressure: Option<Pressure>,
+    pub own_memory: OwnMemory,
+    pub limits: &'a [LimitPassed],
+    pub notes: Vec<String>,
+}
+
+pub(crate) fn report(profile: &Profile) -> Report<'_> {
+    let (recording, process) = (&profile.recording, &profile.process);
+    let (reason, reason_detail) = match &process.reason {
+        Reason::Snapshot => ("snapshot", None),
+        Reason::Exit => ("exit", None),
+        Reason::Dump(detail) => ("dump", Some(detail.as_str())),
+        Reason::Signal(detail) => ("signal", Some(detail.as_str())),
+        Reason::Failure(detail) => ("failure", Some(detail.as_str())),
+    };
+    Report {
+        schema_version: SCHEMA_VERSION,
+        mode: recording.mode.name(),
+        sample_bytes: recording.sample_bytes,
+        program: &process.program,
+        pid: process.pid,
+        started_unix_ms: process.started_unix_ms,
+        memprof_version: &process.memprof_version,
+        reason,
+        reason_detail,
+        since_ns: recording.since_ns,
+        taken_ns: recording.taken_ns,
+        domains: domains::table(recording),
+        findings: findings::all(profile),
+        not_looked_for: findings::not_looked_for(profile),
+        sites: domains::all(recording)
+            .flat_map(|(id, _)| sites::table(profile, id))
+            .collect(),
+        scopes: scopes::table(recording),
+        threads: threads::table(recording),
+        gpu: gpu::report(profile),
+        managed: managed::tables(profile),
+        blocks: blocks::table(profile),
+        blocks_missing: blocks::missing(recording.mode),
+        system: &process.system,
+        resident: Resident::of(profile),
+        pressure: process.system.highest_load.map(|load| load.pressure()),
+        own_memory: recording.own_memory,
+        limits: &recording.limits,
+        notes: notes::about_names(profile),
+    }
+}

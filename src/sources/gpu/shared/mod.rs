@@ -1,0 +1,23 @@
+//! The layer over wgpu, compiled once for each version.
+
+mod copies;
+mod courier;
+mod device;
+mod handles;
+mod link;
+mod plain;
+mod probe;
+mod queue;
+mod raw;
+mod resource;
+mod texture_size;
+mod typed;
+
+use super::{WGPU_VERSION, wgpu};
+
+pub use crate::sources::gpu::track::{GpuError, GpuMemory};
+pub use device::{TrackedDevice, watch};
+pub use handles::{TrackedBuffer, TrackedTexture};
+pub use plain::track_instance;
+pub use queue::TrackedQueue;
+pub use typed::{GpuBuffer, GpuPool, GpuView, PooledBuffer};
