@@ -48,7 +48,7 @@ pub use query::{
     view::{By, View},
 };
 #[cfg(feature = "render")]
-pub use render::{check::api::*, diff::api::*};
+pub use render::{check::*, diff::*};
 pub use sources::allocator::Allocator;
 #[cfg(feature = "wgpu-30")]
 pub use sources::gpu::wgpu_30;

@@ -9,7 +9,7 @@ use super::run::{self, Run};
 use super::{dump, folder, gate, warn};
 use crate::base::units;
 use crate::profile::{Profile, Reason};
-use crate::render::summary;
+use crate::render::text::summary;
 
 /// The exiting thread may have little stack, its thread-locals are gone, and a full disk or a
 /// closed pipe could raise a signal on it. So the background thread writes the report, or else a

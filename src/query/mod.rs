@@ -15,7 +15,6 @@ pub(crate) mod histogram;
 pub(crate) mod managed;
 pub(crate) mod notes;
 pub(crate) mod percentiles;
-pub(crate) mod report;
 pub(crate) mod resident;
 pub(crate) mod scopes;
 #[cfg(feature = "render")]

@@ -6,7 +6,7 @@ use crate::profile::Profile;
 #[cfg(feature = "render")]
 use crate::{
     profile::Error,
-    query::{histogram::Histogram, report, view::View},
+    query::{histogram::Histogram, view::View},
 };
 
 impl Profile {
@@ -20,7 +20,8 @@ impl Profile {
 impl Profile {
     /// The report as JSON, with every row. A figure that was not measured is `null`.
     pub fn report_json(&self) -> Result<String, Error> {
-        let json = || serde_json::to_string_pretty(&report::report(self)).map(|json| json + "\n");
+        let json =
+            || serde_json::to_string_pretty(&super::report::report(self)).map(|json| json + "\n");
         Ok(internal(json).map_err(std::io::Error::from)?)
     }
 
@@ -28,18 +29,18 @@ impl Profile {
     ///
     /// It fails, saying why, if the profile does not hold the figures that `view` asks for.
     pub fn flamegraph(&self, view: &View) -> Result<String, Error> {
-        internal(|| super::flamegraph::svg(self, view))
+        internal(|| super::svg::flamegraph::svg(self, view))
     }
 
     /// A histogram with percentiles, as an SVG document.
     ///
     /// It fails, saying why, if the profile does not hold the figures that `view` asks for.
     pub fn histogram(&self, of: Histogram, view: &View) -> Result<String, Error> {
-        internal(|| super::histogram::svg(self, of, view))
+        internal(|| super::svg::histogram::svg(self, of, view))
     }
 
     /// Writes one line for each stack, `host;app::main;app::load 4096`, with nothing merged away.
     pub fn write_folded(&self, view: &View, out: impl std::io::Write) -> Result<(), Error> {
-        internal(|| super::folded::write(self, view, out))
+        internal(|| super::export::folded::write(self, view, out))
     }
 }

@@ -3,8 +3,10 @@
 use std::io;
 use std::path::Path;
 
+use super::page;
+use super::svg::{self, flamegraph, gpu_map, histogram};
 use super::views::Views;
-use super::{caption, flamegraph, gpu_map, histogram, page, svg};
+use super::words::caption;
 use crate::profile::{Profile, write_atomically};
 use crate::query::figures::Metric;
 use crate::query::histogram::Histogram;

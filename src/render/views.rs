@@ -1,6 +1,6 @@
 //! The trees and histograms that both the pictures and the page show, each worked out once.
 
-use super::flamegraph::PRUNING;
+use super::svg::flamegraph::PRUNING;
 use crate::profile::{Error, Profile};
 use crate::query::figures::Metric;
 use crate::query::flame::Flame;

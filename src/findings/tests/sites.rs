@@ -132,7 +132,10 @@ fn the_report_leads_with_findings_and_the_summary_keeps_its_length() {
         run.site(&format!("app::b@{line}"), held(200_000, 8));
     }
     let profile = run.profile();
-    let (report, summary) = (profile.report(), crate::render::summary::text(&profile));
+    let (report, summary) = (
+        profile.report(),
+        crate::render::text::summary::text(&profile),
+    );
     assert_eq!(report.lines().nth(2), Some("Findings"));
     assert!(
         summary.lines().count() <= 10 && summary.contains("finding 1 of 5"),

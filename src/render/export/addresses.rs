@@ -11,7 +11,7 @@ use super::source::Entry;
 use crate::profile::{Error, Profile};
 use crate::query::figures::{Basis, Metric};
 use crate::query::view::{View, unavailable};
-use crate::render::caption;
+use crate::render::words::caption;
 
 /// Without names, memprof cannot trim the allocator's frames. Readers cut each stack at the
 /// outermost function that matches this.

@@ -4,6 +4,7 @@
 pub(crate) mod addresses;
 mod api;
 mod dhat;
+pub(super) mod folded;
 mod perfetto;
 pub(crate) mod pprof;
 #[cfg(feature = "http")]

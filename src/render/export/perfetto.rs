@@ -14,7 +14,7 @@ use crate::query::domains;
 use crate::query::figures::{Basis, Metric};
 use crate::query::selection::Selection;
 use crate::query::view::{View, unavailable};
-use crate::render::caption;
+use crate::render::words::caption;
 
 /// For each domain.
 const MAX_SITE_TRACKS: usize = 20;

@@ -8,9 +8,8 @@ use rustc_hash::FxHashSet;
 
 use crate::profile::system::System;
 use crate::profile::{Profile, printable};
-use crate::query::domains;
 use crate::query::figures::{Figures, Metric};
-use crate::query::scopes;
+use crate::query::{domains, scopes};
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// Those that allocated most have series.

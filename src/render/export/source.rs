@@ -11,7 +11,7 @@ use crate::query::figures::{Basis, Metric, Sums};
 use crate::query::selection::Selection;
 use crate::query::shares::{self, Share};
 use crate::query::view::{View, unavailable};
-use crate::render::caption;
+use crate::render::words::caption;
 
 pub(super) struct Source<'a> {
     pub profile: &'a Profile,

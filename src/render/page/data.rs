@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::symbols::Symbols;
 use super::{flames, gpu, histograms, sites, timeline};
-use crate::findings::{self, finding::Finding};
+use crate::findings;
+use crate::findings::finding::Finding;
 use crate::profile::{Profile, Reason};
 use crate::query::domains::{self, DomainRow};
 use crate::query::figures::{Basis, Metric};
@@ -14,8 +15,9 @@ use crate::query::resident::Resident;
 use crate::query::scopes::{self, ScopeRow};
 use crate::query::threads::{self, ThreadRow};
 use crate::query::{self, notes};
+use crate::render::text;
 use crate::render::views::Views;
-use crate::render::{cells, findings_text};
+use crate::render::words::cells;
 
 #[derive(Serialize)]
 pub(super) struct Page<'a> {
@@ -97,7 +99,7 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
         block_limits: (LISTED_BLOCKS, LARGE_BLOCK_BYTES),
         blocks_missing: query::blocks::missing(recording.mode),
         resident: Resident::of(profile).map(|it| it.named_parts()),
-        system: findings_text::system_facts(&process.system),
+        system: text::findings::system_facts(&process.system),
         gpus: gpu::devices(profile, &mut symbols),
         managed: query::managed::tables(profile),
         symbols,

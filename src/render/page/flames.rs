@@ -8,7 +8,7 @@ use crate::profile::Profile;
 use crate::query::figures::{Basis, Metric};
 use crate::query::flame::Flame;
 use crate::query::view::{By, View};
-use crate::render::flamegraph::PRUNING;
+use crate::render::svg::flamegraph::PRUNING;
 use crate::render::views::{METRICS, Views};
 
 /// One domain's tree. A view that has none is empty, or absent for the reason that the domain gives.

@@ -10,7 +10,7 @@ use crate::profile::gpu::{self as stored, Amount, Owner, Span, State};
 use crate::query::gpu::readings::{self, ReadingRow};
 use crate::query::gpu::transfers::MoverRow;
 use crate::query::gpu::{self, FailureRow, ResourceRow};
-use crate::render::gpu_words;
+use crate::render::words::gpu_words;
 
 /// The page lists this many of a device's resources: the retained, then the largest.
 const RESOURCES: usize = 2000;

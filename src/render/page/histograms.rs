@@ -10,8 +10,8 @@ use crate::query::figures::Metric;
 use crate::query::histogram::{self, Bars, Histogram};
 use crate::query::percentiles::Percentiles;
 use crate::query::view::View;
-use crate::render::caption;
 use crate::render::views::Views;
+use crate::render::words::caption;
 
 #[derive(Default, Serialize)]
 pub(super) struct Chart {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use memprof_runtime::raw::SiteId;
 
-use crate::render::units;
+use crate::base::units;
 
 /// A site, with its allocations and their bytes.
 pub(super) type SiteFigures = (SiteId, u64, u64);

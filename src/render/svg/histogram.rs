@@ -1,12 +1,14 @@
 //! Histograms of sizes and lifetimes, with their percentiles.
 
-use super::svg::{self, LINE_HEIGHT, escape};
-use super::{caption, cells, units};
+use super::{LINE_HEIGHT, escape};
+use crate::base::units;
 use crate::profile::{Error, Profile};
 use crate::query::figures::{Metric, total};
 use crate::query::histogram::{self, Bars, Histogram};
 use crate::query::percentiles::Percentiles;
 use crate::query::view::View;
+use crate::render::svg;
+use crate::render::words::{caption, cells};
 
 const WIDTH: usize = 900;
 const MARGIN: usize = 20;
@@ -21,7 +23,7 @@ pub(crate) fn svg(profile: &Profile, of: Histogram, view: &View) -> Result<Strin
 }
 
 /// `bars` are those of `of` and `view`.
-pub(super) fn draw(profile: &Profile, of: Histogram, view: &View, bars: &Bars) -> String {
+pub(crate) fn draw(profile: &Profile, of: Histogram, view: &View, bars: &Bars) -> String {
     let title = caption::histogram_title(profile, of, view);
     let chart = Chart { bars, of };
     let domain = &profile.recording.domains[bars.domain.index()].name;

@@ -19,7 +19,7 @@ pub(crate) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
 }
 
 /// Calls `line` with each stack that has weight of its own. `name` names the frame at a position.
-pub(super) fn for_each_line<E>(
+pub(crate) fn for_each_line<E>(
     flame: &Flame<'_>,
     name: impl Fn(usize) -> String,
     mut line: impl FnMut(&str, u64) -> Result<(), E>,

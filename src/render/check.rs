@@ -4,11 +4,11 @@ use std::fmt;
 
 use memprof_runtime::internal;
 
+use super::words::caption;
 use crate::profile::{Error, Profile};
 pub use crate::query::check::Check;
 use crate::query::check::{self, Outcome};
 use crate::query::view::View;
-use crate::render::caption;
 
 /// Whether a profile kept to its limits. Displayed, it is a table of every limit and figure.
 #[derive(Clone, Debug)]
@@ -45,7 +45,9 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{}", self.identity)?;
-        formatter.write_str(&internal(|| super::text(&self.outcomes, &self.notes)))
+        formatter.write_str(&internal(|| {
+            super::text::check::text(&self.outcomes, &self.notes)
+        }))
     }
 }
 

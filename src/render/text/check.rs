@@ -1,14 +1,13 @@
 //! The outcome of a check, as a table.
 
-pub(crate) mod api;
-
 use super::table::Align::{Left, Right};
 use super::table::Table;
-use super::{cells, units};
+use crate::base::units;
 use crate::query::check::Outcome;
 use crate::query::figures::Metric;
+use crate::render::words::cells;
 
-fn text(outcomes: &[Outcome], notes: &[String]) -> String {
+pub(crate) fn text(outcomes: &[Outcome], notes: &[String]) -> String {
     let mut table = Table::new(&[
         ("", Left),
         ("what", Left),

@@ -1,5 +1,10 @@
 //! What the pictures share: escaping, wrapped notes, and the picture that only has a message.
 
+pub(super) mod diff;
+pub(super) mod flamegraph;
+pub(super) mod gpu_map;
+pub(super) mod histogram;
+
 use crate::profile::printable;
 
 pub(crate) const FONT: &str = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif";

@@ -1,13 +1,13 @@
 //! The sections of the text report on findings, the largest blocks and the system.
 
-use super::cells::{ABSENT, optional_bytes};
 use super::table::Align::{Left, Right};
 use super::table::Table;
 use crate::base::units;
 use crate::findings::finding::Finding;
 use crate::profile::system::{Load, System};
 use crate::profile::{printable, shortened};
-use crate::query::report::Report;
+use crate::render::report::Report;
+use crate::render::words::cells::{ABSENT, optional_bytes};
 
 const MAX_FINDINGS: usize = 20;
 const MAX_BLOCKS: usize = 10;
@@ -127,7 +127,7 @@ pub(super) fn system(report: &Report<'_>, out: &mut String) {
 }
 
 /// The names and values of what the system told, apart from the resident set.
-pub(super) fn system_facts(system: &System) -> Vec<(&'static str, String)> {
+pub(crate) fn system_facts(system: &System) -> Vec<(&'static str, String)> {
     let mut facts = Vec::new();
     let mut add = |name, text: Option<String>| facts.extend(text.map(|text| (name, text)));
     let load = |load: Load| {

@@ -1,15 +1,15 @@
 //! The sections of the text report on purposes, pools and declared domains.
 
-use super::cells::{self, ABSENT};
 use super::table::Align::{Left, Right};
 use super::table::Table;
-use super::text::{MAX_ROWS, NAME_WIDTH, line, section};
+use super::{MAX_ROWS, NAME_WIDTH, line, section};
 use crate::base::units::{bytes, count, duration, percent};
 use crate::profile::gpu::Amount;
 use crate::profile::shortened;
 use crate::query::figures::Metric;
 use crate::query::managed::purposes::PurposeRow;
 use crate::query::managed::{DeclaredRow, PoolRow, Tables};
+use crate::render::words::cells::{self, ABSENT};
 
 const MAX_BLOCKS: usize = 10;
 

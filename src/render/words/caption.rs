@@ -4,7 +4,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use memprof_runtime::raw::Snapshot;
 
-use super::{cells, units};
+use super::cells;
+use crate::base::units;
 use crate::profile::{Profile, printable, shortened};
 use crate::query::figures::{Basis, Metric};
 use crate::query::histogram::{Bars, Histogram};

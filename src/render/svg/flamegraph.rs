@@ -11,17 +11,20 @@ use inferno::flamegraph::color::{BackgroundColor, Color};
 use inferno::flamegraph::{Direction, Options};
 use rustc_hash::FxBuildHasher;
 
-use super::svg::{self, FONT, LINE_HEIGHT, escape};
-use super::{caption, cells, folded, units};
+use super::{FONT, LINE_HEIGHT, escape};
+use crate::base::units;
 use crate::profile::names::{Origin, Symbol};
 use crate::profile::{Error, Profile, printable, shortened};
 use crate::query::figures::Metric;
 use crate::query::flame::{Flame, Frame, Pruning};
 use crate::query::notes;
 use crate::query::view::{By, View};
+use crate::render::export::folded;
+use crate::render::svg;
+use crate::render::words::{caption, cells};
 
 /// Leaves room under 2 MB for the script and the notes.
-pub(super) const PRUNING: Pruning = Pruning {
+pub(crate) const PRUNING: Pruning = Pruning {
     min_share: 1e-4,
     max_depth: 1500,
     budget: 1_850_000,
@@ -48,7 +51,7 @@ pub(crate) fn svg(profile: &Profile, view: &View) -> Result<String, Error> {
 }
 
 /// `flame` is the tree of `view`, pruned by [`PRUNING`].
-pub(super) fn draw(profile: &Profile, view: &View, flame: &Flame<'_>) -> Result<String, Error> {
+pub(crate) fn draw(profile: &Profile, view: &View, flame: &Flame<'_>) -> Result<String, Error> {
     let title = caption::flamegraph_title(profile, view);
     let mut notes = vec![totals(profile, flame)];
     notes.extend(flame.absent.iter().cloned());
@@ -82,14 +85,14 @@ pub(super) fn draw(profile: &Profile, view: &View, flame: &Flame<'_>) -> Result<
 }
 
 /// How one frame looks.
-pub(super) struct Paint {
+pub(crate) struct Paint {
     /// For its tooltip. It must have no parentheses.
     pub figures: String,
     pub fill: &'static str,
 }
 
 /// `legend` has pairs of a colour and its meaning. `paint` is given each frame's position.
-pub(super) fn compose(
+pub(crate) fn compose(
     flame: &Flame<'_>,
     title: &str,
     notes: &[String],

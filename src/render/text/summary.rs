@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 
 use memprof_runtime::raw::DomainId;
 
+use super::findings;
 use super::table::{Align, Table};
-use super::{cells, findings_text, units};
-use crate::findings;
+use crate::base::units;
 use crate::profile::{Profile, printable, shortened};
 use crate::query::domains::{self, DomainRow};
 use crate::query::figures::{Basis, Metric};
 use crate::query::{notes, sites};
+use crate::render::words::cells;
 
 const MAX_LINES: usize = 10;
 const MAX_DOMAINS: usize = 3;
@@ -52,7 +53,7 @@ pub(crate) fn text(profile: &Profile) -> String {
 
 /// Two lines, or none.
 fn top_finding(profile: &Profile) -> Vec<String> {
-    let findings = findings::all(profile);
+    let findings = crate::findings::all(profile);
     let Some(top) = findings.first() else {
         return Vec::new();
     };
@@ -60,7 +61,7 @@ fn top_finding(profile: &Profile) -> Vec<String> {
         1 => "finding".into(),
         count => format!("finding 1 of {count}"),
     };
-    let (title, stake) = (top.title(), findings_text::stake(top));
+    let (title, stake) = (top.title(), findings::stake(top));
     vec![
         format!(
             "{which}: {}, {stake} at stake",

@@ -1,6 +1,6 @@
 //! The words and sentences about GPU memory that several views share.
 
-use super::units;
+use crate::base::units;
 use crate::profile::gpu::{Adapter, Amount, Evidence, Kind, Owner, Row, State};
 use crate::query::gpu::DeviceReport;
 use crate::query::gpu::readings::{Fragmentation, PinnedBlock};

@@ -2,7 +2,7 @@
 
 use memprof_runtime::raw::{OwnMemory, Snapshot};
 
-use super::units;
+use crate::base::units;
 use crate::profile::Reason;
 use crate::query::figures::{Figures, Metric, total};
 

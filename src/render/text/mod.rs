@@ -1,18 +1,28 @@
 //! The report as text.
 
+#[cfg(feature = "render")]
+pub(super) mod check;
+#[cfg(feature = "render")]
+pub(super) mod diff;
+pub(super) mod findings;
+mod gpu;
+mod managed;
+pub(crate) mod summary;
+mod table;
+
 use memprof_runtime::raw::DomainId;
 
-use super::cells::{self, ABSENT, figure, optional_bytes};
-use super::table::Align::{Left, Right};
-use super::table::Table;
-use super::{findings_text, gpu_text, managed_text, units};
+use super::report::{self, Report};
+use super::words::cells::{self, ABSENT, figure, optional_bytes};
+use crate::base::units;
 use crate::profile::{Profile, printable, shortened};
 use crate::query::domains::DomainRow;
 use crate::query::figures::{Basis, Figures, Metric};
 use crate::query::percentiles::Spread;
-use crate::query::report::{self, Report};
 use crate::query::scopes::{ScopeFigures, ScopeRow};
 use crate::query::sites::{self, SiteRow};
+use table::Align::{Left, Right};
+use table::Table;
 
 const MAX_SITES: usize = 10;
 /// Under a site: the functions of dependencies that made over a twentieth of the whole.
@@ -46,7 +56,7 @@ pub(crate) fn report(profile: &Profile) -> String {
         );
         return out;
     }
-    findings_text::findings(&report, &mut out);
+    findings::findings(&report, &mut out);
     domains(&report, &mut out);
     for rows in report.sites.chunk_by(|a, b| a.domain == b.domain) {
         if let Some(domain) = report
@@ -57,13 +67,13 @@ pub(crate) fn report(profile: &Profile) -> String {
             top_sites(profile, domain, rows, &mut out);
         }
     }
-    findings_text::blocks(&report, &mut out);
+    findings::blocks(&report, &mut out);
     scopes(&report.scopes, &mut out);
     calls(&report.scopes, &mut out);
     threads(&report, &mut out);
-    managed_text::sections(&report.managed, &mut out);
-    gpu_text::section(profile, &mut out);
-    findings_text::system(&report, &mut out);
+    managed::sections(&report.managed, &mut out);
+    gpu::section(profile, &mut out);
+    findings::system(&report, &mut out);
     notes(profile, &report, &mut out);
     out
 }

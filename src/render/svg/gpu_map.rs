@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
-use super::{gpu_words, svg, units};
+use crate::base::units;
 use crate::profile::gpu::{Block, Device, Layout, Owner, Reading, Span};
 use crate::profile::{Profile, shortened};
 use crate::query::gpu::{self, readings};
+use crate::render::svg;
+use crate::render::words::gpu_words;
 
 const WIDTH: usize = 1200;
 const MARGIN: usize = 20;

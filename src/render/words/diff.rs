@@ -1,26 +1,21 @@
-//! The difference between two profiles, as text, JSON and a flamegraph.
+//! The words for the difference between two profiles.
 
-pub(crate) mod api;
-mod picture;
-mod text;
-
-use super::cells;
+use super::{caption, cells};
 use crate::query::diff::Pair;
 use crate::query::diff::change::Change;
 use crate::query::figures::Metric;
 use crate::query::notes;
 use crate::query::view::{By, View};
-use crate::render::caption;
 
 /// `+1.50 MiB`, `-12`, or as a difference of inexact figures `~+1.50 MiB`.
-fn signed(metric: Metric, change: &Change) -> String {
+pub(crate) fn signed(metric: Metric, change: &Change) -> String {
     let mark = if change.noise.is_some() { "~" } else { "" };
     let sign = ["-", "", "+"][(change.change.signum() + 1) as usize];
     format!("{mark}{sign}{}", cells::amount(metric, change.size()))
 }
 
 /// `+12.5%`, `new`, `gone` or `noise`. Empty if nothing changed.
-fn relative(change: &Change) -> String {
+pub(crate) fn relative(change: &Change) -> String {
     let percent = 100.0 * change.change as f64 / change.old as f64;
     match (change.old, change.new) {
         _ if change.change == 0 => String::new(),
@@ -34,7 +29,7 @@ fn relative(change: &Change) -> String {
 }
 
 /// What qualifies a comparison.
-fn notes(pair: &Pair<'_>) -> Vec<String> {
+pub(crate) fn notes(pair: &Pair<'_>) -> Vec<String> {
     let [old, new] = pair.sides.each_ref().map(|side| side.profile);
     // Without a recording, these are the notes on the filters alone.
     let mut all = caption::notes(&Default::default(), &pair.view, []);
@@ -57,5 +52,5 @@ fn notes(pair: &Pair<'_>) -> Vec<String> {
     all
 }
 
-const NOISE_NOTE: &str = "~ marks a figure that is not exact; \"noise\" is a change within two standard \
+pub(crate) const NOISE_NOTE: &str = "~ marks a figure that is not exact; \"noise\" is a change within two standard \
                           errors of sampling, or within the bound on a peak on several threads";

@@ -3,16 +3,16 @@
 use memprof_runtime::raw::{LimitPassed, OwnMemory};
 use serde::Serialize;
 
-use super::blocks::{self, BlockRow};
-use super::domains::{self, DomainRow};
-use super::resident::Resident;
-use super::scopes::{self, ScopeRow};
-use super::sites::{self, SiteRow};
-use super::threads::{self, ThreadRow};
-use super::{gpu, managed, notes};
 use crate::findings::{self, finding::Finding};
 use crate::profile::system::{Pressure, System};
 use crate::profile::{Profile, Reason};
+use crate::query::blocks::{self, BlockRow};
+use crate::query::domains::{self, DomainRow};
+use crate::query::resident::Resident;
+use crate::query::scopes::{self, ScopeRow};
+use crate::query::sites::{self, SiteRow};
+use crate::query::threads::{self, ThreadRow};
+use crate::query::{gpu, managed, notes};
 
 /// Goes up when a field changes its meaning or goes away, but not for a new field.
 const SCHEMA_VERSION: u32 = 1;

@@ -1,14 +1,15 @@
 //! The differential flamegraph.
 
-use super::{NOISE_NOTE, relative, signed};
+use super::flamegraph::{self, Paint};
 use crate::profile::Error;
 use crate::query::diff::Pair;
 use crate::query::diff::change::Change;
 use crate::query::diff::tree::{self, Differential};
 use crate::query::figures::Metric;
 use crate::query::flame::Pruning;
-use crate::render::flamegraph::{self, Paint};
-use crate::render::{caption, cells, svg};
+use crate::render::svg;
+use crate::render::words::diff::{self, NOISE_NOTE, relative, signed};
+use crate::render::words::{caption, cells};
 
 /// A tooltip has three figures more than usual, which take up to an eighth of a frame's bytes.
 const PRUNING: Pruning = Pruning {
@@ -20,7 +21,7 @@ const REDS: [&str; 3] = ["#fbd9d3", "#f7b0a5", "#f28474"];
 const BLUES: [&str; 3] = ["#d5e6f7", "#a9cdee", "#7ab1e4"];
 const GREY: &str = "#e5e7ea";
 
-pub(super) fn svg(pair: &Pair<'_>) -> Result<String, Error> {
+pub(crate) fn svg(pair: &Pair<'_>) -> Result<String, Error> {
     let Differential { flame, changes } = tree::build(pair, &PRUNING)?;
     let title = caption::flamegraph_title(pair.sides[1].profile, &pair.view) + ", old to new";
     let totals = flame.roots.iter().zip(&changes).map(|(root, change)| {
@@ -39,7 +40,7 @@ pub(super) fn svg(pair: &Pair<'_>) -> Result<String, Error> {
     let is_inexact = changes.iter().any(|change| change.noise.is_some());
     notes.extend(is_inexact.then(|| NOISE_NOTE.into()));
     notes.extend(flame.absent.iter().cloned());
-    notes.extend(super::notes(pair));
+    notes.extend(diff::notes(pair));
     if flame.roots.is_empty() {
         return Ok(svg::message(&title, &notes));
     }

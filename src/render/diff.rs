@@ -80,7 +80,7 @@ impl Diff<'_> {
                 old,
                 new,
                 domains: rows::table(&self.pair),
-                notes: super::text::all_notes(&self.pair),
+                notes: super::text::diff::all_notes(&self.pair),
             };
             Ok(serde_json::to_string_pretty(&document).map_err(io::Error::from)? + "\n")
         })
@@ -88,13 +88,13 @@ impl Diff<'_> {
 
     /// A differential flamegraph, as an SVG document: red grew, and blue shrank.
     pub fn flamegraph(&self) -> Result<String, Error> {
-        internal(|| super::picture::svg(&self.pair))
+        internal(|| super::svg::diff::svg(&self.pair))
     }
 }
 
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&internal(|| super::text::tables(&self.pair)))
+        formatter.write_str(&internal(|| super::text::diff::tables(&self.pair)))
     }
 }
 

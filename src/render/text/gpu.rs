@@ -2,14 +2,15 @@
 
 use std::cmp::Reverse;
 
-use super::cells::{ABSENT, optional_bytes};
 use super::table::Align::{self, Left, Right};
 use super::table::Table;
-use super::{gpu_words, units};
+use crate::base::units;
 use crate::profile::gpu::{Amount, Device, State};
 use crate::profile::{Profile, printable, shortened};
 use crate::query::gpu::transfers::{self, TrafficRow};
 use crate::query::gpu::{self, DeviceReport, ResourceRow, readings};
+use crate::render::words::cells::{ABSENT, optional_bytes};
+use crate::render::words::gpu_words;
 
 const MAX_ROWS: usize = 10;
 const LABEL_WIDTH: usize = 40;

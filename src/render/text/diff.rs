@@ -2,23 +2,24 @@
 
 use std::cmp::Reverse;
 
-use super::{NOISE_NOTE, relative, signed};
+use super::table::Align::{Left, Right};
+use super::table::Table;
+use crate::base::units;
 use crate::profile::{printable, shortened};
 use crate::query::diff::Pair;
 use crate::query::diff::change::{Change, METRICS};
 use crate::query::diff::rows::{self, DomainChanges, Row};
 use crate::query::figures::{Basis, Metric};
 use crate::query::view::By;
-use crate::render::table::Align::{Left, Right};
-use crate::render::table::Table;
-use crate::render::{caption, cells, units};
+use crate::render::words::diff::{self, NOISE_NOTE, relative, signed};
+use crate::render::words::{caption, cells};
 
 /// For each figure. One that was asked for by name gets four times as many.
 const MAX_ROWS: usize = 10;
 const MAX_LINES: usize = 4;
 const NAME_WIDTH: usize = 160;
 
-pub(super) fn tables(pair: &Pair<'_>) -> String {
+pub(crate) fn tables(pair: &Pair<'_>) -> String {
     let mut out = String::new();
     for (word, side) in ["old", "new"].into_iter().zip(&pair.sides) {
         out += &format!("{word}: {}\n", caption::identity(side.profile));
@@ -52,13 +53,13 @@ pub(super) fn tables(pair: &Pair<'_>) -> String {
 }
 
 /// With the reasons why figures are absent.
-pub(super) fn all_notes(pair: &Pair<'_>) -> Vec<String> {
+pub(crate) fn all_notes(pair: &Pair<'_>) -> Vec<String> {
     let mut notes = Vec::new();
     for domain in &pair.domains {
         notes.extend(metrics(pair).filter_map(|metric| pair.absent(domain, metric)));
     }
     notes.dedup();
-    notes.extend(super::notes(pair));
+    notes.extend(diff::notes(pair));
     notes
 }
 
