@@ -1,40 +1,41 @@
 //! The recording half of memprof. It has no public API of its own: use the `memprof` crate.
 //!
-//! An allocation comes in through [`hooks`]. Its stack is found (`unwind`), and with the thread's
-//! open [`scope`]s that gives its site (`locate`). The `ledger` counts it. [`snapshot()`] copies
-//! all of it out as [`raw`] data.
+//! Each layer imports only from those after it: `lifecycle`, `snapshot`, `record`, `ledger`,
+//! `unwind`, `store`, `sys`, `data`.
 
-pub mod alarm;
-mod clock;
-pub mod domain;
-mod histogram;
-pub mod history;
-pub mod hooks;
+mod data;
 mod ledger;
-pub mod limits;
-mod locate;
-pub mod os;
-mod random;
-pub mod raw;
-mod reset;
-mod room;
-mod sample;
-pub mod scope;
-pub mod shortage;
+mod lifecycle;
+mod record;
 mod snapshot;
-mod state;
 mod store;
-mod successors;
-mod thread;
-pub mod timeline;
+mod sys;
 mod unwind;
 
-pub use clock::now_ns;
-pub use locate::{Unwinding, checked_stacks, set_table_bytes, set_unwinding};
-pub use raw::Mode;
-pub use reset::{Totals, reset_all, reset_peak, totals};
-pub use room::with_room;
-pub use sample::{DEFAULT_SAMPLE_BYTES, MAX_SAMPLE_BYTES, set_sample_bytes};
-pub use snapshot::snapshot;
-pub use state::{is_forked, is_recording, mode};
-pub use thread::{internal, uncounted};
+pub use data::{limits, raw, raw::Mode};
+pub use lifecycle::own_thread::{with_large_stack, with_large_stack as with_room};
+pub use lifecycle::{alarm, oom_retry, oom_retry as shortage};
+pub use record::locate::{Unwinding, checked_stacks, set_table_bytes, set_unwinding};
+pub use record::sample::{DEFAULT_SAMPLE_BYTES, MAX_SAMPLE_BYTES, set_sample_bytes};
+pub use record::state::{is_forked, is_recording, mode};
+pub use record::thread::{internal, uncounted};
+pub use record::{hooks, scope};
+pub use snapshot::reset::{Totals, reset_all, reset_peak, totals};
+pub use snapshot::{copy::snapshot, history, timeline};
+pub use sys::clock::now_ns;
+
+/// Kinds of memory other than the heap.
+pub mod domain {
+    pub use crate::record::domain::{
+        Held, MAX_BYTES, declare, mark_frees_unseen, marked, record, site_here,
+    };
+    pub use crate::snapshot::timeline::set_gauge;
+}
+
+/// The process and the operating system.
+pub mod os {
+    #[cfg(target_os = "linux")]
+    pub use crate::lifecycle::{exit_handoff, exit_handoff as errand};
+    pub use crate::lifecycle::{own_thread::OwnThread, signal, signal_names::Signal};
+    pub use crate::sys::*;
+}

@@ -93,16 +93,16 @@ fn start(defaults: Defaults) -> Hooks {
 #[inline(never)]
 fn failed(size: usize, try_again: impl Fn() -> *mut u8) -> *mut u8 {
     memprof_runtime::os::signal::note_failed_allocation(size);
-    memprof_runtime::shortage::wait_out(&try_again)
+    memprof_runtime::oom_retry::wait_out(&try_again)
 }
 
 // Which hooks a copy of a function is compiled for.
-const LIGHT: u8 = 0;
+const COUNTING: u8 = 0;
 const EXACT: u8 = 1;
 const ANY: u8 = 2;
 
 // PERF: each method only picks a function and jumps to it. So `off` costs one comparison, each
-// mode's quick path has a function to itself with few registers to save, and the program's code
+// mode's fast path has a function to itself with few registers to save, and the program's code
 // does not grow where the compiler inlines an allocation.
 impl<A: GlobalAlloc> Allocator<A> {
     /// # Safety
@@ -115,8 +115,8 @@ impl<A: GlobalAlloc> Allocator<A> {
         unsafe {
             if hooks.is_off() {
                 self.allocate_inner::<ZEROED>(layout)
-            } else if hooks.is_light() {
-                self.allocate_recorded::<ZEROED, LIGHT>(layout)
+            } else if hooks.is_counting() {
+                self.allocate_recorded::<ZEROED, COUNTING>(layout)
             } else if hooks.is_exact() {
                 self.allocate_recorded::<ZEROED, EXACT>(layout)
             } else {
@@ -150,7 +150,7 @@ impl<A: GlobalAlloc> Allocator<A> {
         layout: Layout,
     ) -> *mut u8 {
         let hooks = match HOOKS {
-            LIGHT => Some(Hooks::LIGHT),
+            COUNTING => Some(Hooks::COUNTING),
             EXACT => Some(Hooks::EXACT),
             _ => self.hooks(),
         };
@@ -174,15 +174,15 @@ impl<A: GlobalAlloc> Allocator<A> {
 
     /// # Safety
     ///
-    /// As for [`GlobalAlloc::dealloc`], and the hooks were light a moment ago.
+    /// As for [`GlobalAlloc::dealloc`], and the hooks were counting only a moment ago.
     #[inline(never)]
-    unsafe fn free_lightly(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are passed on. Light hooks do not pad.
+    unsafe fn free_counted(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises are passed on. Such hooks do not pad.
         unsafe {
-            if Hooks::count_light_free(block, layout) {
+            if Hooks::count_plain_free(block, layout) {
                 self.inner.dealloc(block, layout);
             } else {
-                self.free_recorded::<ANY>(block, layout, Hooks::LIGHT);
+                self.free_recorded::<ANY>(block, layout, Hooks::COUNTING);
             }
         }
     }
@@ -255,8 +255,8 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
         unsafe {
             if hooks.is_off() {
                 self.inner.dealloc(block, layout);
-            } else if hooks.is_light() {
-                self.free_lightly(block, layout);
+            } else if hooks.is_counting() {
+                self.free_counted(block, layout);
             } else if hooks.is_exact() {
                 self.free_recorded::<EXACT>(block, layout, hooks);
             } else {

@@ -1,6 +1,6 @@
 //! The stacks and sites that exist. They never move or die, so readers need no lock.
 
-use crate::raw::{
+use crate::data::raw::{
     self, DomainId, FrameId, MarkId, Place, ScopePathId, SiteId, StackId, ThreadNameId,
 };
 use crate::store::atomic::AtomicU32;

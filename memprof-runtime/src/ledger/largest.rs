@@ -1,22 +1,22 @@
 //! The largest blocks that were freed.
 
-use super::timed::Followed;
-use crate::limits::{LARGE_BLOCK_BYTES, LISTED_BLOCKS};
-use crate::os;
-use crate::raw::{Block, SiteId};
+use super::sampled::SampledBlock;
+use crate::data::limits::{LARGE_BLOCK_BYTES, LISTED_BLOCKS};
+use crate::data::raw::{Block, SiteId};
 use crate::store::Lock;
 use crate::store::atomic::AtomicU64;
+use crate::sys;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Below this size, a block's pages are mostly shared with blocks that came before it.
 const INSPECTED_BYTES: u64 = 1 << 20;
 
 /// Describes a block whose memory is still there.
-pub(super) fn inspect(block: &Followed) -> Block {
+pub(super) fn inspect(block: &SampledBlock) -> Block {
     let inspected = block.address != 0 && block.bytes >= INSPECTED_BYTES;
     Block {
         untouched_bytes: inspected
-            .then(|| os::absent_bytes(block.address, block.bytes as usize))
+            .then(|| sys::absent_bytes(block.address, block.bytes as usize))
             .flatten(),
         ..block.as_block()
     }
@@ -49,7 +49,7 @@ impl Largest {
     }
 
     /// Offers a block that is about to be freed.
-    pub(super) fn offer(&self, block: &Followed, now_ns: u64) {
+    pub(super) fn offer(&self, block: &SampledBlock, now_ns: u64) {
         if block.bytes < LARGE_BLOCK_BYTES as u64 || block.bytes <= self.floor.load(Relaxed) {
             return;
         }

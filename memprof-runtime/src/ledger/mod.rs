@@ -1,45 +1,45 @@
 //! The ledger: who allocated what, what is live, and who held the peak.
 //!
 //! It knows nothing of threads or pointers. A writer holds a [`Shard`], through which it counts
-//! in [`Cell`]s of its own, one for each site that it allocates at or frees for. A site's figures
-//! are the sum of its cells, so a free on another thread needs no shared counter.
+//! in [`SiteCounters`] of its own, for each site that it allocates at or frees for. A site's figures
+//! are the sum of its counters, so a free on another thread needs no shared counter.
 //!
 //! ```text
-//!   Shard 0 ──> Cell(site 7)  +3 blocks ─┐
-//!   Shard 1 ──> Cell(site 7)  −2 blocks ─┴─> site 7: 1 block live
+//!   Shard 0 ──> Counters(site 7)  +3 blocks ─┐
+//!   Shard 1 ──> Counters(site 7)  −2 blocks ─┴─> site 7: 1 block live
 //!      └──── pending bytes ──(in batches)──> Totals of the domain
 //! ```
 
 mod catalog;
-mod cell;
+mod counters;
 mod largest;
 #[cfg(all(test, loom))]
 mod model;
 mod read;
+mod sampled;
 mod shard;
 mod tag;
 #[cfg(test)]
 mod tests;
-mod timed;
 mod totals;
 
 pub(crate) use catalog::Catalog;
-pub(crate) use cell::Cell;
+pub(crate) use counters::SiteCounters;
 pub(crate) use shard::{Extent, Sample, Shard};
 pub(crate) use tag::Tag;
 
-use crate::limits::DOMAINS;
-use crate::raw::DomainId;
+use crate::data::limits::DOMAINS;
+use crate::data::raw::DomainId;
 use crate::store::{Arena, Lock};
 
 pub(crate) struct Ledger {
     totals: [totals::Totals; DOMAINS],
     pub(crate) catalog: catalog::Catalog,
     shards: Arena<shard::Shared>,
-    cells: Arena<Cell>,
-    timed: Arena<timed::Timed>,
+    counters: Arena<SiteCounters>,
+    sampled: Arena<sampled::SampledRecord>,
     largest: largest::Largest,
-    /// Makes readers take turns, since a cell saves its value for one of them only. No writer
+    /// Makes readers take turns, since counters save their value for one of them only. No writer
     /// takes it.
     reader: Lock<()>,
 }
@@ -53,8 +53,8 @@ impl Ledger {
             totals: [const { totals::Totals::new() }; DOMAINS],
             catalog: catalog::Catalog::new(),
             shards: Arena::new(),
-            cells: Arena::new(),
-            timed: Arena::new(),
+            counters: Arena::new(),
+            sampled: Arena::new(),
             largest: largest::Largest::new(),
             reader: Lock::new(()),
         }
@@ -66,14 +66,14 @@ impl Ledger {
     }
 
     /// The site of the live block that has this tag.
-    pub(crate) fn site_of(&self, tag: Tag) -> Option<crate::raw::SiteId> {
+    pub(crate) fn site_of(&self, tag: Tag) -> Option<crate::data::raw::SiteId> {
         tag.site()
-            .or_else(|| Some(self.timed.get(tag.timed()?)?.get()?.site))
+            .or_else(|| Some(self.sampled.get(tag.sampled()?)?.get()?.site))
     }
 
     /// The size of the tables that grow with the number of sites.
     pub(crate) fn table_bytes(&self) -> u64 {
-        self.catalog.bytes() + self.cells.bytes() + crate::histogram::table_bytes()
+        self.catalog.bytes() + self.counters.bytes() + crate::store::histogram::table_bytes()
     }
 
     /// The host's bytes that no shard has published yet.

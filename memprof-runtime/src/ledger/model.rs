@@ -1,11 +1,11 @@
 //! Models of the ledger, for loom: blocks that change threads, and reads beside writers.
 
-use super::cell::Cell;
+use super::counters::SiteCounters;
 use super::totals::BATCH;
 use super::{Extent, Ledger, Shard, Tag};
-use crate::histogram::Spare;
-use crate::limits::{LARGE_BLOCK_BYTES, PEAK_ERROR_PER_THREAD};
-use crate::raw::{DomainId, FrameId, Place, SiteId, StackId};
+use crate::data::limits::{LARGE_BLOCK_BYTES, PEAK_ERROR_PER_THREAD};
+use crate::data::raw::{DomainId, FrameId, Place, SiteId, StackId};
+use crate::store::histogram::Spare;
 use crate::store::model::{check, spawn};
 use crate::store::zeroed;
 
@@ -41,8 +41,8 @@ fn block(size: u64) -> Extent {
 }
 
 fn allocate(shard: &mut Shard, site: SiteId, size: u64) -> Tag {
-    let cell = shard.cell(site).unwrap();
-    shard.allocate(HOST, cell, block(size))
+    let counters = shard.counters(site).unwrap();
+    shard.allocate(HOST, counters, block(size))
 }
 
 fn shards(ledger: &'static Ledger) -> [Shard; 2] {
@@ -68,19 +68,22 @@ fn a_site_that_is_read_has_its_stack() {
 #[test]
 fn a_read_sees_a_cell_as_it_was_when_the_read_began() {
     check(4, || {
-        let (totals, cell) = (new_ledger().totals(HOST), &*zeroed::<Cell>().unwrap());
-        cell.allocate(totals.epoch(), 100, 1, 100, &mut Spare::default());
+        let (totals, counters) = (
+            new_ledger().totals(HOST),
+            &*zeroed::<SiteCounters>().unwrap(),
+        );
+        counters.allocate(totals.epoch(), 100, 1, 100, &mut Spare::default());
         totals.offer_peak(100);
         let read = totals.begin_read();
         let writer = spawn(|| {
-            cell.release(totals.epoch(), 1, 100);
-            cell.allocate(totals.epoch(), 100, 2, 200, &mut Spare::default());
+            counters.release(totals.epoch(), 1, 100);
+            counters.allocate(totals.epoch(), 100, 2, 200, &mut Spare::default());
         });
-        let (live, at_peak) = cell.live_at(read);
+        let (live, at_peak) = counters.live_at(read);
         assert_eq!((live.blocks, live.bytes), (1, 100));
         assert_eq!((at_peak.blocks, at_peak.bytes), (1, 100));
         writer.join().unwrap();
-        assert_eq!(cell.live_at(totals.begin_read()).0.bytes, 200);
+        assert_eq!(counters.live_at(totals.begin_read()).0.bytes, 200);
     });
 }
 
@@ -117,7 +120,7 @@ fn a_block_that_another_thread_frees_leaves_its_site_and_its_record() {
         assert_eq!(ledger.live_bytes(HOST), 5 * LARGE as i64);
         // No record is lost: all three are in use after one more block.
         allocate(&mut maker, site, LARGE);
-        assert_eq!(ledger.timed.len(), 3);
+        assert_eq!(ledger.sampled.len(), 3);
     });
 }
 
@@ -126,16 +129,16 @@ fn a_reader_never_mixes_two_blocks_that_had_one_record() {
     check(2, || {
         let ledger = new_ledger();
         let (site, [mut shard, _]) = (site(ledger, 1), shards(ledger));
-        let cell = shard.cell(site).unwrap();
+        let counters = shard.counters(site).unwrap();
         let at = |size| Extent {
             address: size as usize,
             size,
         };
-        let tag = shard.allocate(HOST, cell, at(100));
-        let record = ledger.timed.get(tag.timed().unwrap()).unwrap();
+        let tag = shard.allocate(HOST, counters, at(100));
+        let record = ledger.sampled.get(tag.sampled().unwrap()).unwrap();
         let writer = spawn(move || {
             shard.free(HOST, tag, at(100));
-            assert!(shard.allocate(HOST, cell, at(LARGE)) == tag);
+            assert!(shard.allocate(HOST, counters, at(LARGE)) == tag);
         });
         if let Some(seen) = record.observe() {
             let figures = [seen.address as u64, seen.first_bytes];
@@ -171,8 +174,8 @@ fn a_read_beside_a_realloc_from_another_thread_has_only_true_figures() {
         let (old, [mut maker, mut grower]) = (site(ledger, 1), shards(ledger));
         let tag = allocate(&mut maker, old, 100);
         let growing = spawn(move || {
-            let cell = grower.cell(site(ledger, 2)).unwrap();
-            grower.reallocate(HOST, cell, tag, block(100), block(300));
+            let counters = grower.counters(site(ledger, 2)).unwrap();
+            grower.reallocate(HOST, counters, tag, block(100), block(300));
         });
         let mut live = Vec::new();
         ledger.read_live(&mut live);

@@ -1,11 +1,11 @@
 //! Reads the ledger while it is being written.
 
-use super::cell::Amount;
+use super::counters::Amount;
 use super::totals::Epoch;
-use super::{Cell, Ledger, largest};
-use crate::histogram::{Bucket, merge};
-use crate::limits::{DOMAINS, LARGE_BLOCK_BYTES, LISTED_BLOCKS};
-use crate::raw::{self, DomainId, SiteId};
+use super::{Ledger, SiteCounters, largest};
+use crate::data::limits::{DOMAINS, LARGE_BLOCK_BYTES, LISTED_BLOCKS};
+use crate::data::raw::{self, DomainId, SiteId};
+use crate::store::histogram::{Bucket, merge};
 
 /// The ledger at one moment, but for the one event that each thread may have been in.
 pub(crate) struct Reading {
@@ -20,11 +20,14 @@ fn domains() -> [DomainId; DOMAINS] {
 }
 
 impl Ledger {
-    /// Each cell whose site is below `sites`, with that site and its domain.
-    fn cells_below(&self, sites: usize) -> impl Iterator<Item = (&'static Cell, SiteId, DomainId)> {
-        self.cells.iter().filter_map(move |cell| {
-            let site = cell.site().filter(|site| site.index() < sites)?;
-            Some((cell, site, self.catalog.place(site)?.domain))
+    /// The counters whose site is below `sites`, each with that site and its domain.
+    fn counters_below(
+        &self,
+        sites: usize,
+    ) -> impl Iterator<Item = (&'static SiteCounters, SiteId, DomainId)> {
+        self.counters.iter().filter_map(move |counters| {
+            let site = counters.site().filter(|site| site.index() < sites)?;
+            Some((counters, site, self.catalog.place(site)?.domain))
         })
     }
 
@@ -38,8 +41,8 @@ impl Ledger {
         let epochs = self.begin_read();
         live.clear();
         live.resize(self.catalog.site_count() as usize, 0);
-        for (cell, site, domain) in self.cells_below(live.len()) {
-            live[site.index()] += cell.live_at(epochs[domain.index()]).0.bytes;
+        for (counters, site, domain) in self.counters_below(live.len()) {
+            live[site.index()] += counters.live_at(epochs[domain.index()]).0.bytes;
         }
     }
 
@@ -52,8 +55,8 @@ impl Ledger {
             let epochs = self.begin_read();
             let mut amounts =
                 vec![<(Amount, Amount)>::default(); self.catalog.site_count() as usize];
-            for (cell, site, domain) in self.cells_below(amounts.len()) {
-                let (live, at_peak) = cell.live_at(epochs[domain.index()]);
+            for (counters, site, domain) in self.counters_below(amounts.len()) {
+                let (live, at_peak) = counters.live_at(epochs[domain.index()]);
                 amounts[site.index()].0 += live;
                 amounts[site.index()].1 += at_peak;
             }
@@ -96,14 +99,14 @@ impl Ledger {
         };
         let mut sites = Vec::with_capacity(amounts.len() + DOMAINS);
         sites.extend((0..).zip(&amounts).map(site));
-        for (cell, site, _) in self.cells_below(sites.len()) {
-            cell.read_into(&mut sites[site.index()]);
+        for (counters, site, _) in self.counters_below(sites.len()) {
+            counters.read_into(&mut sites[site.index()]);
         }
         for site in &mut sites {
             // A block that was moved here can bring its chain to a site that made no realloc.
             site.reallocs.take_if(|reallocs| reallocs.count == 0);
         }
-        let blocks = self.read_followed(&mut sites);
+        let blocks = self.read_sampled(&mut sites);
         Reading {
             sites,
             blocks,
@@ -112,12 +115,12 @@ impl Ledger {
     }
 
     /// Adds the ages and chains of live blocks to `sites`, and returns the largest blocks.
-    fn read_followed(&self, sites: &mut [raw::Site]) -> Vec<raw::Block> {
+    fn read_sampled(&self, sites: &mut [raw::Site]) -> Vec<raw::Block> {
         let mut blocks = self.largest.read();
         blocks.retain(|block| block.site.index() < sites.len());
-        let now_ns = crate::clock::now_ns();
+        let now_ns = crate::sys::clock::now_ns();
         let mut large = Vec::new();
-        for block in self.timed.iter().filter_map(|record| record.observe()) {
+        for block in self.sampled.iter().filter_map(|record| record.observe()) {
             let Some(site) = sites.get_mut(block.site.index()) else {
                 continue;
             };

@@ -1,6 +1,6 @@
 //! What a block remembers of its allocation, in four bytes.
 
-use crate::raw::SiteId;
+use crate::data::raw::SiteId;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Tag(pub(crate) u32);
@@ -14,7 +14,7 @@ impl Tag {
     pub(crate) const UNCOUNTED: Self = Self(2);
 
     const FIRST_SITE: u32 = 3;
-    const TIMED: u32 = 1 << 31;
+    const SAMPLED: u32 = 1 << 31;
 
     /// Whether the block is in the user's figures.
     #[inline(always)]
@@ -27,17 +27,17 @@ impl Tag {
         Self(site.0 + Self::FIRST_SITE)
     }
 
-    pub(super) fn of_timed(id: u32) -> Self {
-        Self(id | Self::TIMED)
+    pub(super) fn of_sampled(id: u32) -> Self {
+        Self(id | Self::SAMPLED)
     }
 
     pub(super) fn site(self) -> Option<SiteId> {
-        (Self::FIRST_SITE..Self::TIMED)
+        (Self::FIRST_SITE..Self::SAMPLED)
             .contains(&self.0)
             .then(|| SiteId(self.0 - Self::FIRST_SITE))
     }
 
-    pub(super) fn timed(self) -> Option<u32> {
-        self.0.checked_sub(Self::TIMED)
+    pub(super) fn sampled(self) -> Option<u32> {
+        self.0.checked_sub(Self::SAMPLED)
     }
 }

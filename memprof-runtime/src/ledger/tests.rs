@@ -1,9 +1,9 @@
 //! The ledger against a naive model, on seeded random events.
 
 use super::*;
-use crate::histogram::{Bucket, merge};
-use crate::limits::{LARGE_BLOCK_BYTES, LISTED_BLOCKS, PEAK_ERROR_PER_THREAD};
-use crate::raw::{self, Place, SiteId, StackId};
+use crate::data::limits::{LARGE_BLOCK_BYTES, LISTED_BLOCKS, PEAK_ERROR_PER_THREAD};
+use crate::data::raw::{self, Place, SiteId, StackId};
+use crate::store::histogram::{Bucket, merge};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc;
 
@@ -131,10 +131,10 @@ fn run_against_model(seed: u64, domain: DomainId, shard_count: usize, error: u64
     for step in 0..3000 {
         let shard = &mut shards[random.usize(..shard_count)];
         let (site, size) = (random.usize(..SITES), random_size(&mut random));
-        let cell = shard.cell(SiteId(site as u32)).unwrap();
+        let counters = shard.counters(SiteId(site as u32)).unwrap();
         // The heap grows and shrinks in waves.
         if live.is_empty() || random.u32(..100) < [60, 30][step / 400 % 2] {
-            live.push((shard.allocate(domain, cell, extent(size)), site, size));
+            live.push((shard.allocate(domain, counters, extent(size)), site, size));
             model.allocate(site, size);
         } else {
             let (tag, old_site, old_size) = live.swap_remove(random.usize(..live.len()));
@@ -142,7 +142,7 @@ fn run_against_model(seed: u64, domain: DomainId, shard_count: usize, error: u64
             match random.u32(..10) {
                 0..2 => {
                     live.push((
-                        shard.reallocate(domain, cell, tag, extent(old_size), extent(size)),
+                        shard.reallocate(domain, counters, tag, extent(old_size), extent(size)),
                         site,
                         size,
                     ));
@@ -154,7 +154,7 @@ fn run_against_model(seed: u64, domain: DomainId, shard_count: usize, error: u64
                 }
                 2 => {
                     live.push((
-                        shard.transfer(domain, cell, tag, extent(old_size)),
+                        shard.transfer(domain, counters, tag, extent(old_size)),
                         site,
                         old_size,
                     ));
@@ -217,14 +217,14 @@ fn other_domains_are_exact_on_any_number_of_threads() {
 fn only_the_largest_freed_blocks_are_listed() {
     let ledger = ledger_with_sites(HOST);
     let mut shard = Shard::new(ledger, 0).unwrap();
-    let cell = shard.cell(SiteId(0)).unwrap();
+    let counters = shard.counters(SiteId(0)).unwrap();
     let mut sizes: Vec<_> = (0..3000)
         .map(|extra| LARGE_BLOCK_BYTES as u64 + extra)
         .collect();
     let expected: Vec<_> = sizes.iter().rev().take(LISTED_BLOCKS).copied().collect();
     fastrand::Rng::with_seed(3).shuffle(&mut sizes);
     for size in sizes {
-        let tag = shard.allocate(HOST, cell, extent(size));
+        let tag = shard.allocate(HOST, counters, extent(size));
         shard.free(HOST, tag, extent(size));
     }
     assert!(
@@ -241,10 +241,10 @@ fn only_the_largest_freed_blocks_are_listed() {
 fn timed_blocks_stand_for_all_blocks_even_in_a_periodic_program() {
     let ledger = ledger_with_sites(HOST);
     let mut shard = Shard::new(ledger, 4).unwrap();
-    let cell = shard.cell(SiteId(0)).unwrap();
+    let counters = shard.counters(SiteId(0)).unwrap();
     // Every fourth block stays live.
     for number in 0..1_000_000 {
-        let tag = shard.allocate(HOST, cell, extent(10));
+        let tag = shard.allocate(HOST, counters, extent(10));
         if number % 4 != 0 {
             shard.free(HOST, tag, extent(10));
         }
@@ -272,10 +272,10 @@ fn a_read_sees_one_moment_while_blocks_pass_between_threads() {
     std::thread::scope(|threads| {
         threads.spawn(move || {
             let mut shard = Shard::new(ledger, 5).unwrap();
-            let cell = shard.cell(SiteId(0)).unwrap();
+            let counters = shard.counters(SiteId(0)).unwrap();
             (0..200_000).for_each(|_| {
                 sender
-                    .send(shard.allocate(HOST, cell, extent(1000)))
+                    .send(shard.allocate(HOST, counters, extent(1000)))
                     .unwrap()
             });
         });

@@ -1,8 +1,8 @@
 //! A list that only grows, whose entries never move.
 
 use super::{Zeroed, zeroed_slice};
-use crate::os;
 use crate::store::atomic::{AtomicPtr, AtomicU32};
+use crate::sys;
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -62,7 +62,7 @@ impl<T: Zeroed + Sync + 'static> Arena<T> {
             let entries = zeroed_slice::<T>(FIRST << chunk)?;
             let bytes = size_of_val(entries);
             let start = entries.as_mut_ptr();
-            os::prefer_huge_pages(start.addr(), bytes);
+            sys::prefer_huge_pages(start.addr(), bytes);
             // The loser of a race leaves its chunk untouched, where it costs no memory.
             _ = self.chunks[chunk].compare_exchange(ptr::null_mut(), start, AcqRel, Acquire);
         }

@@ -88,7 +88,7 @@ impl Index {
         let slots = match self.slots.get() {
             Some(slots) if *count < slots.len() * 7 / 10 => slots,
             _ => self.slots.grow(|old, new| {
-                crate::os::prefer_huge_pages(new.as_ptr().addr(), size_of_val(new));
+                crate::sys::prefer_huge_pages(new.as_ptr().addr(), size_of_val(new));
                 for slot in old {
                     if let Some(value) = NonZeroU64::new(slot.value.load(Relaxed)) {
                         Self::place(new, Self::stored(slot.key.load(Relaxed)), value);

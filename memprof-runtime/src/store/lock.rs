@@ -3,8 +3,8 @@
 //! The lock word holds the id of the process that took it. A child that finds its parent's id
 //! there knows that the holder did not come along, and takes the lock over.
 
-use crate::os;
 use crate::store::atomic::AtomicU32;
+use crate::sys;
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -22,7 +22,7 @@ pub(crate) fn forget_pid() {
 
 #[cold]
 fn refresh_pid() -> u32 {
-    let pid = os::pid();
+    let pid = sys::pid();
     PID.store(pid, Relaxed);
     pid
 }
@@ -151,7 +151,7 @@ mod tests {
     #[test]
     fn a_lock_held_by_another_process_is_taken_over_and_reset() {
         let lock = Lock::resetting(vec![1], Vec::new);
-        lock.holder.store(os::pid() + 1, Relaxed);
+        lock.holder.store(sys::pid() + 1, Relaxed);
         assert!(lock.lock().is_empty());
     }
 }

@@ -2,10 +2,10 @@
 
 #[cfg(all(test, loom))]
 use super::model::{discard, map};
-use crate::os;
-#[cfg(not(all(test, loom)))]
-use crate::os::{discard, map};
 use crate::store::atomic::AtomicPtr;
+use crate::sys;
+#[cfg(not(all(test, loom)))]
+use crate::sys::{discard, map};
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -57,7 +57,7 @@ pub(crate) fn resident_bytes() -> u64 {
     let listed = MAPPINGS.iter().take(MAPPING_COUNT.load(Relaxed));
     let resident = listed.map(|(address, length)| {
         let length = length.load(Acquire);
-        let absent = os::absent_bytes(address.load(Relaxed), length);
+        let absent = sys::absent_bytes(address.load(Relaxed), length);
         length as u64 - absent.unwrap_or(0)
     });
     resident.sum::<u64>() + UNLISTED_BYTES.load(Relaxed)

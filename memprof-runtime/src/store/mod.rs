@@ -5,12 +5,14 @@
 
 mod arena;
 mod counter;
+pub(crate) mod histogram;
 mod index;
 mod lock;
 mod memory;
 #[cfg(all(test, loom))]
 pub(crate) mod model;
 mod names;
+pub(crate) mod random;
 
 pub(crate) use arena::Arena;
 pub(crate) use counter::Counter;

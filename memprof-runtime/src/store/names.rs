@@ -1,7 +1,7 @@
 //! Interned names, kept for good.
 
 use super::{Arena, Index, Lock, Zeroed, mix, zeroed_slice};
-use crate::limits::{Limit, NAME_BYTES};
+use crate::data::limits::{Limit, NAME_BYTES};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 

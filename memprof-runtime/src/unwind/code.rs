@@ -2,7 +2,7 @@
 
 use super::modules::{self, Module};
 use super::rule::{Rule, Step};
-use crate::raw::{self, FrameId, ModuleId};
+use crate::data::raw::{self, FrameId, ModuleId};
 use crate::store::{Arena, Counter, Index, Zeroed, mix};
 
 struct Frame {
@@ -63,7 +63,7 @@ unsafe fn read_rule(module: Option<&Module>, ip: usize) -> Rule {
         // SAFETY: the caller vouches for the module.
         Some(module) => return unsafe { super::tables::read(module, ip) },
         // `backtrace` knows the tables of generated code, but it reads the code too.
-        None if modules::is_search_unsafe() || !crate::os::is_readable(ip) => {
+        None if modules::is_search_unsafe() || !crate::sys::is_readable(ip) => {
             return Rule::plain(Step::Unknown);
         }
         None => {}

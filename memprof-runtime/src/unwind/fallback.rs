@@ -1,8 +1,8 @@
 //! Unwinding through the `backtrace` crate: slow, but it knows every platform and kind of frame.
 
 use super::{Registers, Trace, code};
-use crate::limits::{Limit, STACK_DEPTH};
-use crate::raw::{FrameId, StackId};
+use crate::data::limits::{Limit, STACK_DEPTH};
+use crate::data::raw::{FrameId, StackId};
 
 /// Visits the return addresses from the frame of `from` outwards, while `visit` says to go on.
 pub(super) fn each_address(from: Registers, mut visit: impl FnMut(usize) -> bool) {

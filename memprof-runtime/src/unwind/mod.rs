@@ -57,7 +57,7 @@ impl Unwinder {
         self.walker.reset();
         #[cfg(frame_pointer_unwinder)]
         {
-            let bounds = crate::os::stack_bounds().unwrap_or(0..0);
+            let bounds = crate::sys::stack_bounds().unwrap_or(0..0);
             self.own_stack = (bounds.start, bounds.end);
         }
     }

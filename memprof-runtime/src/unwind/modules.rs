@@ -3,10 +3,10 @@
 //! A module that was unloaded keeps its entry, since recorded frames point to it. One that is
 //! loaded again at the same place gets its entry back.
 
-#[cfg(target_os = "linux")]
-use crate::os::loader::{self, Loaded};
-use crate::raw::{self, ModuleId};
+use crate::data::raw::{self, ModuleId};
 use crate::store::{Arena, Zeroed};
+#[cfg(target_os = "linux")]
+use crate::sys::loader::{self, Loaded};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64};

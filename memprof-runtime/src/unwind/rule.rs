@@ -1,6 +1,6 @@
 //! How to get from one frame to its caller, in one word.
 
-use crate::raw::FrameId;
+use crate::data::raw::FrameId;
 use std::num::NonZeroU64;
 
 /// Whether a call leaves its return address in a register, for the callee to save where it likes.

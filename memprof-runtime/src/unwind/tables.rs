@@ -41,7 +41,7 @@ mod processor {
     pub(super) fn returns_from_signal(ip: usize) -> bool {
         let code = std::ptr::with_exposed_provenance::<[u32; 2]>(ip);
         // SAFETY: the eight bytes are readable, as just checked.
-        crate::os::is_readable(ip)
+        crate::sys::is_readable(ip)
             && unsafe { code.read_unaligned() }.map(u32::from_le) == [0xd280_1168, 0xd400_0001]
     }
 }

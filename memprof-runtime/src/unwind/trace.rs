@@ -4,8 +4,8 @@
 //! tree of stacks is only visited for a stack that is new. Among a million distinct stacks, the
 //! chance that any two share a hash is below one in thirty million.
 
-use crate::limits::STACK_DEPTH;
-use crate::raw::{FrameId, StackId};
+use crate::data::limits::STACK_DEPTH;
+use crate::data::raw::{FrameId, StackId};
 use crate::store::{Zeroed, mix};
 
 #[derive(Clone, Copy)]

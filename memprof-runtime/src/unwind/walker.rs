@@ -9,10 +9,10 @@
 use super::registers::code_address;
 use super::rule::{Rule, Step};
 use super::{Registers, Trace, code};
-use crate::limits::{Limit, STACK_DEPTH};
-use crate::os;
-use crate::raw::StackId;
+use crate::data::limits::{Limit, STACK_DEPTH};
+use crate::data::raw::StackId;
 use crate::store::Zeroed;
+use crate::sys;
 use std::mem::MaybeUninit;
 
 /// A frame pointer this far from the stack pointer is taken to lead to another stack.
@@ -104,7 +104,7 @@ unsafe impl Zeroed for Walker {}
 
 impl Walker {
     pub(super) fn reset(&mut self) {
-        self.own_stack = os::stack_bounds().map_or((0, 0), |bounds| (bounds.start, bounds.end));
+        self.own_stack = sys::stack_bounds().map_or((0, 0), |bounds| (bounds.start, bounds.end));
         self.forget();
     }
 
@@ -216,9 +216,9 @@ impl Walker {
     fn probe(&self, sp: usize, rule: Rule) -> Option<usize> {
         const SMALLEST_PAGE: usize = 4096;
         let readable = sp.is_multiple_of(8)
-            && os::is_readable(sp.checked_sub(8)?)
-            && (rule.ip_below() == 8 || os::is_readable(sp.checked_sub(rule.ip_below())?))
-            && (rule.fp_below() == 0 || os::is_readable(sp.checked_sub(rule.fp_below())?));
+            && sys::is_readable(sp.checked_sub(8)?)
+            && (rule.ip_below() == 8 || sys::is_readable(sp.checked_sub(rule.ip_below())?))
+            && (rule.fp_below() == 0 || sys::is_readable(sp.checked_sub(rule.fp_below())?));
         readable.then(|| {
             self.readable_end(sp)
                 .max(sp.next_multiple_of(SMALLEST_PAGE))

@@ -46,7 +46,7 @@ impl Drop for CheckOnReturn {
 
 /// A call of a plain function with limits. The fields drop in order, the check last.
 pub struct LimitedGuard {
-    _probe: Option<Guard>,
+    _measured: Option<Guard>,
     _scope: Guard,
     _check: CheckOnReturn,
 }
@@ -56,7 +56,7 @@ impl LimitedGuard {
     pub fn new(scope: Guard, limits: &'static Limits) -> Self {
         let watch = Watch::begin(limits);
         Self {
-            _probe: watch.as_ref().map(|watch| watch.probe.enter()),
+            _measured: watch.as_ref().map(|watch| watch.measurement.enter()),
             _scope: scope,
             _check: CheckOnReturn(watch),
         }
@@ -65,7 +65,7 @@ impl LimitedGuard {
 
 /// A [`Call`] with limits.
 pub struct LimitedCall {
-    probed: Option<Task>,
+    measured: Option<Task>,
     call: Call,
     check: CheckOnReturn,
 }
@@ -75,9 +75,9 @@ impl LimitedCall {
     pub fn new(call: Call, limits: &'static Limits) -> Self {
         let watch = Watch::begin(limits);
         Self {
-            probed: watch
+            measured: watch
                 .as_ref()
-                .map(|watch| Task::probed(watch.probe.clone())),
+                .map(|watch| Task::measured(watch.measurement.clone())),
             call,
             check: CheckOnReturn(watch),
         }
@@ -85,20 +85,20 @@ impl LimitedCall {
 
     /// As [`Call::resume`]. The pair drops innermost first.
     pub fn resume(&mut self) -> (Resumed<'_>, Option<Resumed<'_>>) {
-        let probed = self.probed.as_mut().map(Task::resume);
-        (self.call.resume(), probed)
+        let measured = self.measured.as_mut().map(Task::resume);
+        (self.call.resume(), measured)
     }
 
     /// As [`Call::wrap`].
     pub fn wrap<F>(self, future: F) -> Limited<F> {
         let Self {
-            probed,
+            measured,
             call,
             mut check,
         } = self;
-        let probed = probed.unwrap_or_else(|| Task::carried(Context::current()));
+        let measured = measured.unwrap_or_else(|| Task::carried(Context::current()));
         Limited {
-            future: Scoped::new(call.wrap(future), probed),
+            future: Scoped::new(call.wrap(future), measured),
             watch: check.0.take(),
         }
     }

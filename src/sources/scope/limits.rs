@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
 use memprof_runtime::internal;
-use memprof_runtime::scope::Probe;
+use memprof_runtime::scope::Measurement;
 
 use super::blame::{self, Rank};
 use super::measure::try_probe;
@@ -41,20 +41,20 @@ impl Reports {
 /// One call that is held to its limits.
 pub(super) struct Watch {
     limits: &'static Limits,
-    pub(super) probe: Probe,
+    pub(super) measurement: Measurement,
     began_in_panic: bool,
 }
 
 impl Watch {
     /// Fails, as the limits say, if nothing is recorded.
     pub(super) fn begin(limits: &'static Limits) -> Option<Self> {
-        let probe = try_probe().inspect_err(|why| {
+        let measurement = try_probe().inspect_err(|why| {
             let message = || format!("the limits of {} cannot be checked: {why}", (limits.name)());
             limits.fail(|failures| failures == 1, message);
         });
         Some(Self {
             limits,
-            probe: probe.ok()?,
+            measurement: measurement.ok()?,
             began_in_panic: thread::panicking(),
         })
     }
@@ -64,7 +64,7 @@ impl Watch {
         if thread::panicking() && !self.began_in_panic {
             return;
         }
-        let (limits, usage) = (self.limits, Usage::read(&self.probe));
+        let (limits, usage) = (self.limits, Usage::read(&self.measurement));
         if limits.broken(&usage).next().is_some() {
             // The first, tenth, hundredth and so on: a hot function must not flood the log.
             let is_due = |failures: u64| 10_u64.pow(failures.ilog10()) == failures;

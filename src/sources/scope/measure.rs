@@ -4,7 +4,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
-use memprof_runtime::scope::{Probe, Task};
+use memprof_runtime::scope::{Measurement, Task};
 use pin_project_lite::pin_project;
 
 use super::future::Scoped;
@@ -30,11 +30,11 @@ use super::usage::Usage;
 /// If [`Allocator`](crate::Allocator) is not installed or is off, before `work` runs.
 #[track_caller]
 pub fn measure<T>(work: impl FnOnce() -> T) -> (T, Usage) {
-    let probe = probe("measure");
-    let entered = probe.enter();
+    let measurement = measurement("measure");
+    let entered = measurement.enter();
     let value = work();
     drop(entered);
-    (value, Usage::read(&probe))
+    (value, Usage::read(&measurement))
 }
 
 /// [`measure`] for a future: what it allocates on whichever threads poll it, and nothing that other
@@ -52,10 +52,10 @@ pub fn measure<T>(work: impl FnOnce() -> T) -> (T, Usage) {
 /// If [`Allocator`](crate::Allocator) is not installed or is off.
 #[track_caller]
 pub fn measure_async<F: IntoFuture>(work: F) -> Measured<F::IntoFuture> {
-    let probe = probe("measure_async");
+    let measurement = measurement("measure_async");
     Measured {
-        future: Scoped::new(work.into_future(), Task::probed(probe.clone())),
-        probe,
+        future: Scoped::new(work.into_future(), Task::measured(measurement.clone())),
+        measurement,
     }
 }
 
@@ -76,11 +76,11 @@ pub fn measure_async<F: IntoFuture>(work: F) -> Measured<F::IntoFuture> {
 /// If [`Allocator`](crate::Allocator) is not installed or is off, before `work` runs.
 #[track_caller]
 pub fn measure_process<T>(work: impl FnOnce() -> T) -> (T, Usage) {
-    let probe = probe("measure_process");
-    let entered = probe.enter_process();
+    let measurement = measurement("measure_process");
+    let entered = measurement.enter_process();
     let value = work();
     drop(entered);
-    (value, Usage::read(&probe))
+    (value, Usage::read(&measurement))
 }
 
 /// [`measure_process`] for a future: every thread, from its first poll to its end.
@@ -90,13 +90,13 @@ pub fn measure_process<T>(work: impl FnOnce() -> T) -> (T, Usage) {
 /// If [`Allocator`](crate::Allocator) is not installed or is off.
 #[track_caller]
 pub fn measure_process_async<F: IntoFuture>(work: F) -> impl Future<Output = (F::Output, Usage)> {
-    let probe = probe("measure_process_async");
+    let measurement = measurement("measure_process_async");
     let work = work.into_future();
     async move {
-        let entered = probe.enter_process();
+        let entered = measurement.enter_process();
         let value = work.await;
         drop(entered);
-        (value, Usage::read(&probe))
+        (value, Usage::read(&measurement))
     }
 }
 
@@ -106,7 +106,7 @@ pin_project! {
     pub struct Measured<F> {
         #[pin]
         future: Scoped<F>,
-        probe: Probe,
+        measurement: Measurement,
     }
 }
 
@@ -117,7 +117,7 @@ impl<F: Future> Future for Measured<F> {
         let this = self.project();
         this.future
             .poll(context)
-            .map(|value| (value, Usage::read(this.probe)))
+            .map(|value| (value, Usage::read(this.measurement)))
     }
 }
 
@@ -130,16 +130,16 @@ impl<F: fmt::Debug> fmt::Debug for Measured<F> {
 }
 
 #[track_caller]
-fn probe(function: &str) -> Probe {
+fn measurement(function: &str) -> Measurement {
     match try_probe() {
-        Ok(probe) => probe,
+        Ok(measurement) => measurement,
         Err(why) => panic!("memprof::{function} has nothing to measure: {why}"),
     }
 }
 
-/// A new probe, or why there can be none and what to do about it.
-pub(crate) fn try_probe() -> Result<Probe, &'static str> {
-    Probe::new().ok_or_else(|| match memprof_runtime::mode() {
+/// A new measurement, or why there can be none and what to do about it.
+pub(crate) fn try_probe() -> Result<Measurement, &'static str> {
+    Measurement::new().ok_or_else(|| match memprof_runtime::mode() {
         None => {
             "memprof::Allocator is not the global allocator. Add this to the program, or to each \
              test binary:\n    #[global_allocator]\n    \

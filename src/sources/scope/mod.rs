@@ -1,4 +1,4 @@
-//! Scopes, measurements and limits, as safe wrappers round the runtime's scope stack and probes.
+//! Scopes, measurements and limits, as safe wrappers round the runtime's.
 
 #![forbid(unsafe_code)]
 

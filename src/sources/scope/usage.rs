@@ -3,7 +3,7 @@
 use std::fmt;
 
 use memprof_runtime::internal;
-use memprof_runtime::scope::{DomainReading, Probe};
+use memprof_runtime::scope::{DomainReading, Measurement};
 
 use super::blame::{self, Rank, SiteFigures};
 
@@ -65,10 +65,10 @@ impl Usage {
         blame::sites(&self.sites, (host.allocations, host.allocated_bytes), rank)
     }
 
-    pub(super) fn read(probe: &Probe) -> Self {
+    pub(super) fn read(measurement: &Measurement) -> Self {
         // An enclosing measurement must not see this one's bookkeeping.
         internal(|| {
-            let reading = probe.read();
+            let reading = measurement.read();
             let domains: Vec<_> = reading.domains.into_iter().map(named_usage).collect();
             let DomainUsage {
                 allocations,

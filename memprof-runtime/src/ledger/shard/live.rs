@@ -1,9 +1,9 @@
 //! How a shard moves a domain's live bytes, and notices a peak.
 
 use super::Shard;
+use crate::data::raw::DomainId;
 use crate::ledger::Ledger;
 use crate::ledger::totals::{BATCH, SLACK};
-use crate::raw::DomainId;
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Shard {
@@ -11,11 +11,11 @@ impl Shard {
     #[inline(always)]
     pub(crate) fn try_rise(&self, bytes: u64) -> bool {
         let pending = self.shared.pending().wrapping_add(bytes as i64);
-        let quick = pending <= BATCH;
-        if quick {
+        let fast = pending <= BATCH;
+        if fast {
             self.shared.pending.store(pending, Relaxed);
         }
-        quick
+        fast
     }
 
     /// The same downwards. `ledger` is this shard's, given so that its address is a constant.
@@ -23,11 +23,11 @@ impl Shard {
     pub(crate) fn try_fall(&self, ledger: &Ledger, bytes: u64) -> bool {
         let before = self.shared.pending();
         let pending = before.wrapping_sub(bytes as i64);
-        let quick = pending >= -BATCH && !ledger.totals(DomainId::HOST).is_over_bar(before);
-        if quick {
+        let fast = pending >= -BATCH && !ledger.totals(DomainId::HOST).is_over_threshold(before);
+        if fast {
             self.shared.pending.store(pending, Relaxed);
         }
-        quick
+        fast
     }
 
     #[inline(always)]
@@ -53,7 +53,7 @@ impl Shard {
     /// Publishes what is pending, when a thread gives this shard up.
     pub(crate) fn retire(&mut self) {
         self.publish(self.shared.pending());
-        self.ledger.totals(DomainId::HOST).drop_bar();
+        self.ledger.totals(DomainId::HOST).drop_threshold();
     }
 
     /// To be called before live bytes fall, while the sites still hold their shares.
@@ -64,14 +64,14 @@ impl Shard {
         } else if self
             .ledger
             .totals(domain)
-            .is_over_bar(self.shared.pending())
+            .is_over_threshold(self.shared.pending())
         {
-            self.raise_bar();
+            self.raise_threshold();
         }
     }
 
     #[inline(never)]
-    fn raise_bar(&mut self) {
+    fn raise_threshold(&mut self) {
         /// With more shards than this, adding them up at each step would be slow.
         const FEW_SHARDS: u32 = 16;
         let totals = self.ledger.totals(DomainId::HOST);
@@ -84,6 +84,6 @@ impl Shard {
         } else {
             0
         };
-        totals.set_bar(peak - others + slack, peak);
+        totals.set_threshold(peak - others + slack, peak);
     }
 }

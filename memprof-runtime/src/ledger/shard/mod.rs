@@ -2,16 +2,16 @@
 
 mod live;
 
-use super::timed::{Followed, FreeList, OwnList};
+use super::sampled::{FreeList, OwnList, SampledBlock};
 use super::totals::Epoch;
-use super::{Cell, Ledger, Tag};
-use crate::clock::quick_ns;
-use crate::histogram::Spare;
-use crate::limits::{LARGE_BLOCK_BYTES, Limit};
-use crate::random::Random;
-use crate::raw::{DomainId, SiteId};
+use super::{Ledger, SiteCounters, Tag};
+use crate::data::limits::{LARGE_BLOCK_BYTES, Limit};
+use crate::data::raw::{DomainId, SiteId};
 use crate::store::atomic::AtomicI64;
+use crate::store::histogram::Spare;
+use crate::store::random::Random;
 use crate::store::{Zeroed, zeroed_slice};
+use crate::sys::clock::fast_ns;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Where a block is, and how large. Outside the host the address is zero.
@@ -24,7 +24,7 @@ pub(crate) struct Extent {
 /// What one sampled block stands for.
 #[derive(Clone, Copy)]
 pub(crate) struct Sample {
-    pub(crate) cell: &'static Cell,
+    pub(crate) counters: &'static SiteCounters,
     pub(crate) blocks: u32,
     pub(crate) bytes: u64,
 }
@@ -50,8 +50,8 @@ impl Shared {
 pub(crate) struct Shard {
     ledger: &'static Ledger,
     shared: &'static Shared,
-    /// This shard's cells, by the tag of their site.
-    cells: &'static mut [Option<&'static Cell>],
+    /// This shard's counters, by the tag of their site.
+    counters: &'static mut [Option<&'static SiteCounters>],
     /// Set whenever the host's pending bytes are published.
     pub(crate) published: bool,
     id: u32,
@@ -68,7 +68,7 @@ impl Shard {
         Some(Self {
             ledger,
             shared,
-            cells: &mut [],
+            counters: &mut [],
             published: false,
             id,
             others_pending: 0,
@@ -78,40 +78,40 @@ impl Shard {
         })
     }
 
-    /// This shard's cell for `site`. `None` if there is no memory for it.
+    /// This shard's counters for `site`. `None` if there is no memory for them.
     #[inline(always)]
-    pub(crate) fn cell(&mut self, site: SiteId) -> Option<&'static Cell> {
-        self.existing_cell(Tag::of_site(site))
-            .or_else(|| self.add_cell(site))
+    pub(crate) fn counters(&mut self, site: SiteId) -> Option<&'static SiteCounters> {
+        self.existing_counters(Tag::of_site(site))
+            .or_else(|| self.add_counters(site))
     }
 
     #[inline(always)]
-    fn existing_cell(&self, tag: Tag) -> Option<&'static Cell> {
-        *self.cells.get(tag.0 as usize)?
+    fn existing_counters(&self, tag: Tag) -> Option<&'static SiteCounters> {
+        *self.counters.get(tag.0 as usize)?
     }
 
     #[cold]
-    fn add_cell(&mut self, site: SiteId) -> Option<&'static Cell> {
+    fn add_counters(&mut self, site: SiteId) -> Option<&'static SiteCounters> {
         self.ledger.catalog.place(site)?;
         let position = Tag::of_site(site).0 as usize;
-        if position >= self.cells.len() {
+        if position >= self.counters.len() {
             let longer = zeroed_slice((position * 4).max(4096))?;
             // Only the entries in use are copied, so that the other pages stay untouched.
             for (new, old) in longer
                 .iter_mut()
-                .zip(&*self.cells)
+                .zip(&*self.counters)
                 .filter(|(_, old)| old.is_some())
             {
                 *new = *old;
             }
-            let old = std::mem::replace(&mut self.cells, longer);
+            let old = std::mem::replace(&mut self.counters, longer);
             // SAFETY: `old` is empty or one whole mapping, and is not used again.
-            unsafe { crate::os::discard(old.as_ptr().cast(), size_of_val(old)) };
+            unsafe { crate::sys::discard(old.as_ptr().cast(), size_of_val(old)) };
         }
-        let (_, cell) = self.ledger.cells.push()?;
-        cell.assign(site);
-        self.cells[position] = Some(cell);
-        Some(cell)
+        let (_, counters) = self.ledger.counters.push()?;
+        counters.assign(site);
+        self.counters[position] = Some(counters);
+        Some(counters)
     }
 
     #[inline(always)]
@@ -119,10 +119,15 @@ impl Shard {
         self.ledger.totals(domain).epoch()
     }
 
-    /// Records a new block at the site of `cell`, and returns its tag.
+    /// Records a new block at the site of `counters`, and returns its tag.
     #[inline(always)]
-    pub(crate) fn allocate(&mut self, domain: DomainId, cell: &'static Cell, block: Extent) -> Tag {
-        cell.allocate(
+    pub(crate) fn allocate(
+        &mut self,
+        domain: DomainId,
+        counters: &'static SiteCounters,
+        block: Extent,
+    ) -> Tag {
+        counters.allocate(
             self.epoch(domain),
             block.size,
             1,
@@ -130,36 +135,39 @@ impl Shard {
             &mut self.spare,
         );
         self.shift(domain, block.size as i64);
-        if domain == DomainId::HOST && block.size < LARGE_BLOCK_BYTES as u64 && cell.skips_timing()
+        if domain == DomainId::HOST
+            && block.size < LARGE_BLOCK_BYTES as u64
+            && counters.skips_timing()
         {
-            return cell.tag();
+            return counters.tag();
         }
-        self.time(domain, cell, block)
+        self.time(domain, counters, block)
     }
 
     #[inline(never)]
-    fn time(&mut self, domain: DomainId, cell: &'static Cell, block: Extent) -> Tag {
+    fn time(&mut self, domain: DomainId, counters: &'static SiteCounters, block: Extent) -> Tag {
         let always = domain != DomainId::HOST || block.size >= LARGE_BLOCK_BYTES as u64;
         let weight = if always {
             1
         } else {
-            cell.restart_countdown(&mut self.random)
+            counters.restart_countdown(&mut self.random)
         };
-        self.follow(cell, block, weight, 0).unwrap_or(cell.tag())
+        self.open_record(counters, block, weight, 0)
+            .unwrap_or(counters.tag())
     }
 
-    fn follow(
+    fn open_record(
         &mut self,
-        cell: &Cell,
+        counters: &SiteCounters,
         block: Extent,
         weight: u32,
         sampled_bytes: u64,
     ) -> Option<Tag> {
-        let site = cell.site()?;
-        let records = &self.ledger.timed;
+        let site = counters.site()?;
+        let records = &self.ledger.sampled;
         let own = self.own_unused.take(records);
         let (id, record) = own.or_else(|| self.shared.unused_records.take(records, self.id))?;
-        record.set(&Followed {
+        record.set(&SampledBlock {
             site,
             address: block.address,
             bytes: block.size,
@@ -167,18 +175,18 @@ impl Shard {
             sampled_bytes,
             weight,
             reallocs: 0,
-            made_ns: quick_ns(),
+            made_ns: fast_ns(),
             resized_ns: 0,
         });
-        Some(Tag::of_timed(id))
+        Some(Tag::of_sampled(id))
     }
 
-    /// Records that `old` became `new` at the site of `cell`, and returns the new tag.
+    /// Records that `old` became `new` at the site of `counters`, and returns the new tag.
     #[inline]
     pub(crate) fn reallocate(
         &mut self,
         domain: DomainId,
-        cell: &'static Cell,
+        counters: &'static SiteCounters,
         tag: Tag,
         old: Extent,
         new: Extent,
@@ -186,17 +194,17 @@ impl Shard {
         if new.size <= old.size {
             self.look_for_peak(domain);
         }
-        let followed = self.release(domain, tag, old);
-        cell.allocate(self.epoch(domain), new.size, 1, new.size, &mut self.spare);
-        cell.note_reallocs(1, old.size, new.size, &mut self.spare);
+        let sampled = self.release(domain, tag, old);
+        counters.allocate(self.epoch(domain), new.size, 1, new.size, &mut self.spare);
+        counters.note_reallocs(1, old.size, new.size, &mut self.spare);
         self.shift(domain, new.size.wrapping_sub(old.size) as i64);
-        match followed {
+        match sampled {
             Some(block) => {
-                let (reallocs, resized_ns) = (block.reallocs.saturating_add(1), quick_ns());
-                self.refollow(
+                let (reallocs, resized_ns) = (block.reallocs.saturating_add(1), fast_ns());
+                self.move_record(
                     tag,
-                    cell,
-                    Followed {
+                    counters,
+                    SampledBlock {
                         address: new.address,
                         bytes: new.size,
                         reallocs,
@@ -206,23 +214,23 @@ impl Shard {
                 )
             }
             // It was not picked when it was made, so it stands for no block in the estimates.
-            None if new.size >= LARGE_BLOCK_BYTES as u64 => {
-                self.follow(cell, new, 0, 0).unwrap_or(cell.tag())
-            }
-            None => cell.tag(),
+            None if new.size >= LARGE_BLOCK_BYTES as u64 => self
+                .open_record(counters, new, 0, 0)
+                .unwrap_or(counters.tag()),
+            None => counters.tag(),
         }
     }
 
-    /// Moves a live block to the site of `cell`, which is no allocation. Returns the new tag.
+    /// Moves a live block to the site of `counters`, which is no allocation. Returns the new tag.
     pub(crate) fn transfer(
         &mut self,
         domain: DomainId,
-        cell: &'static Cell,
+        counters: &'static SiteCounters,
         tag: Tag,
         block: Extent,
     ) -> Tag {
         self.look_for_peak(domain);
-        self.rename(domain, cell, tag, block)
+        self.rename(domain, counters, tag, block)
     }
 
     /// The same for a block that stays with its holder. If it has just made a peak, its share of
@@ -230,42 +238,44 @@ impl Shard {
     pub(crate) fn rename(
         &mut self,
         domain: DomainId,
-        cell: &'static Cell,
+        counters: &'static SiteCounters,
         tag: Tag,
         block: Extent,
     ) -> Tag {
-        let followed = self.release(domain, tag, block);
-        let (blocks, bytes) = Followed::counted(followed, block.size);
-        cell.adopt(self.epoch(domain), blocks, bytes);
-        followed.map_or(cell.tag(), |followed| self.refollow(tag, cell, followed))
+        let sampled = self.release(domain, tag, block);
+        let (blocks, bytes) = SampledBlock::counted(sampled, block.size);
+        counters.adopt(self.epoch(domain), blocks, bytes);
+        sampled.map_or(counters.tag(), |sampled| {
+            self.move_record(tag, counters, sampled)
+        })
     }
 
-    /// Ends a timed block's life at its site and begins another, before it changes holders.
+    /// Ends a sampled block's life at its site and begins another, before it changes holders.
     pub(crate) fn restart_life(&mut self, tag: Tag) -> Option<()> {
-        let record = self.ledger.timed.get(tag.timed()?)?;
-        let (block, made_ns) = (record.get()?, quick_ns());
+        let record = self.ledger.sampled.get(tag.sampled()?)?;
+        let (block, made_ns) = (record.get()?, fast_ns());
         if let weight @ 1.. = u64::from(block.weight) {
             let lifetime_ns = made_ns.saturating_sub(block.made_ns);
-            self.cell(block.site)?
+            self.counters(block.site)?
                 .note_lifetime(lifetime_ns, weight, &mut self.spare);
         }
-        record.set(&Followed { made_ns, ..block });
+        record.set(&SampledBlock { made_ns, ..block });
         Some(())
     }
 
-    fn refollow(&self, tag: Tag, cell: &Cell, block: Followed) -> Tag {
+    fn move_record(&self, tag: Tag, counters: &SiteCounters, block: SampledBlock) -> Tag {
         if let (Some(record), Some(site)) = (
-            tag.timed().and_then(|id| self.ledger.timed.get(id)),
-            cell.site(),
+            tag.sampled().and_then(|id| self.ledger.sampled.get(id)),
+            counters.site(),
         ) {
-            record.set(&Followed { site, ..block });
+            record.set(&SampledBlock { site, ..block });
         }
         tag
     }
 
     /// Records a host block in the totals, and at a site only if it is sampled. If it was made by
     /// a realloc, `old` is what it was before. Returns its tag.
-    pub(crate) fn allocate_lightly(
+    pub(crate) fn count_allocation(
         &mut self,
         old: Option<(Tag, Extent)>,
         new: Extent,
@@ -276,17 +286,17 @@ impl Shard {
         if let Some((tag, old)) = old {
             self.look_for_peak(HOST);
             if self.release(HOST, tag, old).is_some() {
-                self.unfollow(tag);
+                self.close_record(tag);
             }
         }
         let tag = sample.and_then(
             |Sample {
-                 cell,
+                 counters,
                  blocks,
                  bytes,
              }| {
-                let tag = self.follow(cell, new, blocks, bytes)?;
-                cell.allocate(
+                let tag = self.open_record(counters, new, blocks, bytes)?;
+                counters.allocate(
                     self.epoch(HOST),
                     new.size,
                     blocks.into(),
@@ -294,7 +304,7 @@ impl Shard {
                     &mut self.spare,
                 );
                 if old.is_some() {
-                    cell.note_reallocs(blocks.into(), old_size, new.size, &mut self.spare);
+                    counters.note_reallocs(blocks.into(), old_size, new.size, &mut self.spare);
                 }
                 Some(tag)
             },
@@ -305,16 +315,16 @@ impl Shard {
 
     /// Notes what a block's alignment adds to it.
     #[cold]
-    pub(crate) fn note_padding(&mut self, cell: &Cell, bytes: u64) {
-        cell.note_padding(bytes, &mut self.spare);
+    pub(crate) fn note_padding(&mut self, counters: &SiteCounters, bytes: u64) {
+        counters.note_padding(bytes, &mut self.spare);
     }
 
     /// Records the free of a counted block whose memory is still there.
     #[inline(always)]
     pub(crate) fn free(&mut self, domain: DomainId, tag: Tag, block: Extent) {
         self.look_for_peak(domain);
-        match self.existing_cell(tag) {
-            Some(cell) => cell.release(self.epoch(domain), 1, block.size),
+        match self.existing_counters(tag) {
+            Some(counters) => counters.release(self.epoch(domain), 1, block.size),
             None => self.free_unusual(domain, tag, block),
         }
         self.shift(domain, (block.size as i64).wrapping_neg());
@@ -322,55 +332,63 @@ impl Shard {
 
     #[inline(never)]
     fn free_unusual(&mut self, domain: DomainId, tag: Tag, block: Extent) {
-        let now_ns = quick_ns();
+        let now_ns = fast_ns();
         let Some(block) = self.release(domain, tag, block) else {
             return;
         };
-        if let (weight @ 1.., Some(cell)) = (u64::from(block.weight), self.cell(block.site)) {
-            cell.note_lifetime(
+        if let (weight @ 1.., Some(counters)) = (u64::from(block.weight), self.counters(block.site))
+        {
+            counters.note_lifetime(
                 now_ns.saturating_sub(block.made_ns),
                 weight,
                 &mut self.spare,
             );
             if block.reallocs > 0 {
-                cell.note_chain(block.reallocs.into(), block.bytes, weight, &mut self.spare);
+                counters.note_chain(block.reallocs.into(), block.bytes, weight, &mut self.spare);
             }
         }
         self.ledger.largest.offer(&block, now_ns);
-        self.unfollow(tag);
+        self.close_record(tag);
     }
 
     /// Takes a block out of its site's live figures. Returns its record, if it has one.
     #[inline(always)]
-    fn release(&mut self, domain: DomainId, tag: Tag, block: Extent) -> Option<Followed> {
-        match self.existing_cell(tag) {
-            Some(cell) => cell.release(self.epoch(domain), 1, block.size),
+    fn release(&mut self, domain: DomainId, tag: Tag, block: Extent) -> Option<SampledBlock> {
+        match self.existing_counters(tag) {
+            Some(counters) => counters.release(self.epoch(domain), 1, block.size),
             None if tag == Tag::PLAIN => {}
             None => return self.release_unusual(domain, tag, block),
         }
         None
     }
 
-    fn release_unusual(&mut self, domain: DomainId, tag: Tag, block: Extent) -> Option<Followed> {
-        let followed = tag.timed().and_then(|id| self.ledger.timed.get(id)?.get());
+    fn release_unusual(
+        &mut self,
+        domain: DomainId,
+        tag: Tag,
+        block: Extent,
+    ) -> Option<SampledBlock> {
+        let sampled = tag
+            .sampled()
+            .and_then(|id| self.ledger.sampled.get(id)?.get());
         // A tag that a stray write has changed names no site, or the record of another block.
-        let followed = followed.filter(|followed| followed.address == block.address);
-        let Some(cell) = followed
-            .map(|followed| followed.site)
+        let sampled = sampled.filter(|sampled| sampled.address == block.address);
+        let Some(counters) = sampled
+            .map(|sampled| sampled.site)
             .or(tag.site())
-            .and_then(|site| self.cell(site))
+            .and_then(|site| self.counters(site))
         else {
             Limit::Lost.pass();
             return None;
         };
-        let (blocks, bytes) = Followed::counted(followed, block.size);
-        cell.release(self.epoch(domain), blocks, bytes);
-        followed
+        let (blocks, bytes) = SampledBlock::counted(sampled, block.size);
+        counters.release(self.epoch(domain), blocks, bytes);
+        sampled
     }
 
-    fn unfollow(&mut self, tag: Tag) -> Option<()> {
-        let id = tag.timed()?;
-        let record = self.ledger.timed.get(id)?;
+    fn close_record(&mut self, tag: Tag) -> Option<()> {
+        let id = tag.sampled()?;
+        let record = self.ledger.sampled.get(id)?;
         if record.home() == self.id {
             self.own_unused.give_back(id, record);
             return Some(());

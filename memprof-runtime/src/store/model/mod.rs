@@ -64,7 +64,7 @@ fn atomic_at(address: usize) -> Rc<AtomicU64> {
 
 /// Maps pages until the execution ends.
 pub(super) fn map(bytes: usize) -> Option<NonNull<u8>> {
-    let start = crate::os::map(bytes)?;
+    let start = crate::sys::map(bytes)?;
     EXECUTION.with_borrow_mut(|execution| execution.mappings.push((start, bytes)));
     Some(start)
 }

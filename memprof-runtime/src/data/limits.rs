@@ -1,0 +1,150 @@
+//! The stated limits of recording, and the count of how often each was passed.
+
+use crate::data::raw::LimitPassed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The deepest stack that is kept whole. A deeper one keeps its innermost frames.
+pub const STACK_DEPTH: usize = 512;
+/// A site's first blocks are all timed. Later, one in up to this many is, picked at random.
+pub const TIMED_STRIDE: u64 = 256;
+/// A block of this size or more is always timed, and can be listed by itself.
+pub const LARGE_BLOCK_BYTES: usize = 64 << 10;
+/// How many of the largest blocks are listed.
+pub const LISTED_BLOCKS: usize = 1000;
+/// By how much each thread can make the peak wrong, once there is more than one.
+pub const PEAK_ERROR_PER_THREAD: u64 = 64 << 10;
+/// Domains, the host included.
+pub const DOMAINS: usize = 64;
+/// Distinct thread names.
+pub const THREAD_NAMES: u32 = 1024;
+/// Distinct scope names made at run time. Names from the attribute do not count.
+pub const RUN_TIME_SCOPE_NAMES: u32 = 1024;
+/// Distinct nestings of scopes.
+pub const SCOPE_PATHS: u32 = 65_536;
+/// Scopes that are open at once on one thread.
+pub const OPEN_SCOPES: usize = 65_536;
+/// The bytes of a name that are kept.
+pub const NAME_BYTES: usize = 1024;
+/// Points on the timeline. When it is full, neighbours are merged.
+pub const TIMELINE_POINTS: usize = 512;
+/// Timed points in the history of sites. When it is full, every other one is dropped.
+pub const HISTORY_POINTS: usize = 64;
+/// Checkpoints in the history of sites.
+pub const CHECKPOINTS: usize = 256;
+/// The largest sites of each domain that a point of the history lists.
+pub const HISTORY_SITES: usize = 256;
+/// The size of the tables of stacks and sites past which new stacks fold into their callers.
+pub const DEFAULT_TABLE_BYTES: u64 = 512 << 20;
+
+/// A limit that a program can pass.
+#[derive(Clone, Copy)]
+pub(crate) enum Limit {
+    StackDepth,
+    BrokenStack,
+    TableBytes,
+    Domains,
+    ThreadNames,
+    ScopeNames,
+    ScopePaths,
+    OpenScopes,
+    NameBytes,
+    Checkpoints,
+    BlockBytes,
+    Lost,
+}
+
+const ALL: [Limit; 12] = [
+    Limit::StackDepth,
+    Limit::BrokenStack,
+    Limit::TableBytes,
+    Limit::Domains,
+    Limit::ThreadNames,
+    Limit::ScopeNames,
+    Limit::ScopePaths,
+    Limit::OpenScopes,
+    Limit::NameBytes,
+    Limit::Checkpoints,
+    Limit::BlockBytes,
+    Limit::Lost,
+];
+
+static PASSED: [AtomicU64; ALL.len()] = [const { AtomicU64::new(0) }; ALL.len()];
+
+impl Limit {
+    /// Notes that the limit was passed.
+    #[cold]
+    pub(crate) fn pass(self) {
+        let passed = &PASSED[self as usize];
+        // PERF: only losses are counted. The rest can recur on every allocation of every thread,
+        // so they leave the cache line unwritten.
+        if matches!(self, Self::Lost) || passed.load(Relaxed) == 0 {
+            passed.fetch_add(1, Relaxed);
+        }
+    }
+
+    fn describe(self, count: u64) -> (&'static str, String) {
+        match self {
+            Self::StackDepth => (
+                "stack-depth",
+                format!("some stacks were deeper than {STACK_DEPTH} frames; they keep their innermost frames and are marked as cut"),
+            ),
+            Self::BrokenStack => (
+                "stack-unreadable",
+                "some stacks pass through code without unwind tables; they end there and are marked as cut".into(),
+            ),
+            Self::TableBytes => (
+                "own-memory",
+                "memprof's tables reached MEMPROF_MAX_MEMORY; later stacks are folded into their callers, and totals stay exact".into(),
+            ),
+            Self::Domains => (
+                "domains",
+                format!("there were more than {DOMAINS} domains; the later ones are not recorded"),
+            ),
+            Self::ThreadNames => (
+                "thread-names",
+                format!("there were more than {THREAD_NAMES} thread names; the later ones are folded into (other threads)"),
+            ),
+            Self::ScopeNames => (
+                "scope-names",
+                format!("more than {RUN_TIME_SCOPE_NAMES} scope names were made at run time; the later ones are folded into (other scopes)"),
+            ),
+            Self::ScopePaths => (
+                "scope-paths",
+                format!("scopes nested in more than {SCOPE_PATHS} ways; the later nestings count for the inner scope alone"),
+            ),
+            Self::OpenScopes => (
+                "open-scopes",
+                format!("more than {OPEN_SCOPES} scopes were open on one thread; the inner ones count for their parent"),
+            ),
+            Self::NameBytes => (
+                "name-length",
+                format!("some names were longer than {NAME_BYTES} bytes and are cut there"),
+            ),
+            Self::Checkpoints => (
+                "checkpoints",
+                format!("there were more than {CHECKPOINTS} checkpoints; an evenly spaced part of them is kept, and the last"),
+            ),
+            Self::BlockBytes => (
+                "block-size",
+                "some blocks were recorded with over 1 PiB; each counts as 1 PiB".into(),
+            ),
+            Self::Lost => (
+                "lost",
+                format!("{count} events were not recorded: memprof had no memory for its tables, or a block's tag was overwritten"),
+            ),
+        }
+    }
+}
+
+/// The limits that were passed so far.
+pub(crate) fn passed() -> Vec<LimitPassed> {
+    ALL.iter()
+        .map(|&limit| (limit, PASSED[limit as usize].load(Relaxed)))
+        .filter(|&(_, count)| count > 0)
+        .map(|(limit, count)| {
+            let (kind, message) = limit.describe(count);
+            let kind = kind.to_owned();
+            LimitPassed { kind, message }
+        })
+        .collect()
+}

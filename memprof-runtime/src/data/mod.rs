@@ -1,0 +1,4 @@
+//! Ids, plain data and the stated limits: what every other layer speaks in.
+
+pub mod limits;
+pub mod raw;

@@ -1,0 +1,13 @@
+//! From an event to the ledger.
+//!
+//! An allocation comes in through [`hooks`]. Its stack and the thread's open [`scope`]s give its
+//! site (`locate`), and the thread's shard of the ledger counts it there.
+
+pub(crate) mod domain;
+pub mod hooks;
+pub(crate) mod locate;
+mod predictor;
+pub(crate) mod sample;
+pub mod scope;
+pub(crate) mod state;
+pub(crate) mod thread;

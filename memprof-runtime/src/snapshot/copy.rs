@@ -1,0 +1,186 @@
+//! Puts the raw snapshot together, while the program's threads run on.
+//!
+//! Tables are read before the tables that they point into, so every id in the result is valid.
+
+use crate::data::limits::{self, LARGE_BLOCK_BYTES, PEAK_ERROR_PER_THREAD};
+use crate::data::raw::{self, DomainId, Gauge, Mode, Snapshot};
+use crate::ledger::LEDGER;
+use crate::record::thread::{self, Local};
+use crate::record::{domain, hooks, sample, scope, state};
+use crate::snapshot::{history, reset, timeline};
+use crate::sys::clock;
+use crate::{store, unwind};
+use std::collections::BTreeMap;
+
+/// Everything that is known now. It is empty, with the mode `off`, unless memprof is recording.
+pub fn snapshot() -> Snapshot {
+    thread::internal(|| {
+        let mut snapshot = since_start();
+        reset::subtract_baseline(&mut snapshot);
+        snapshot
+    })
+}
+
+/// The same, as if there had been no reset.
+pub(crate) fn since_start() -> Snapshot {
+    let mode = state::mode().unwrap_or(Mode::Off);
+    if mode == Mode::Off {
+        return Snapshot {
+            mode,
+            domains: vec![raw::Domain {
+                name: domain::name(DomainId::HOST).into(),
+                ..raw::Domain::default()
+            }],
+            stacks: vec![raw::StackNode::default(); 2],
+            scope_paths: vec![raw::ScopePath::default()],
+            ..Snapshot::default()
+        };
+    }
+    // The calls that are open on this thread get their call peaks so far.
+    Local::get().with_lasting_thread(|thread| thread.scopes.flush());
+    let heap_bytes = hooks::own_heap_bytes();
+    let (timeline, mut history) = (timeline::read(), history::read());
+    let reading = LEDGER.read();
+    history.push(history::point_of(
+        reading.sites.iter().map(|site| site.live_bytes),
+    ));
+    let stacks = LEDGER.catalog.stacks();
+    let (frames, modules) = unwind::frames();
+    let mut snapshot = Snapshot {
+        mode,
+        sample_bytes: sample::sample_bytes(),
+        taken_ns: clock::now_ns(),
+        sites: reading.sites,
+        blocks: reading.blocks,
+        stacks,
+        frames,
+        modules,
+        timeline,
+        history,
+        limits: limits::passed(),
+        ..Snapshot::default()
+    };
+    scope::read(&mut snapshot);
+    snapshot.threads = thread::NAMES.all();
+    if mode == Mode::Exact {
+        snapshot.tallies = tallies_of(&snapshot.sites);
+    }
+    snapshot.domains = domain::ids()
+        .map(|id| add_up(&mut snapshot, id, reading.peaks[id.index()]))
+        .collect();
+    snapshot.own_memory = raw::OwnMemory {
+        table_bytes: store::resident_bytes(),
+        heap_bytes,
+        tag_bytes: if mode == Mode::Exact {
+            tag_bytes(&snapshot)
+        } else {
+            0
+        },
+    };
+    snapshot
+}
+
+/// Tallies that agree with the sites, even if threads have run on between reading the two.
+fn tallies_of(sites: &[raw::Site]) -> Vec<raw::Tally> {
+    let mut tallies = BTreeMap::<_, raw::Tally>::new();
+    for site in sites
+        .iter()
+        .filter(|site| site.place.domain == DomainId::HOST && site.allocations > 0)
+    {
+        let raw::Place { path, thread, .. } = site.place;
+        let tally = tallies.entry((path, thread)).or_insert(raw::Tally {
+            path,
+            thread,
+            ..raw::Tally::default()
+        });
+        tally.allocations += site.allocations;
+        tally.allocated_bytes = tally.allocated_bytes.saturating_add(site.allocated_bytes);
+    }
+    tallies.into_values().collect()
+}
+
+fn add_up(snapshot: &mut Snapshot, id: DomainId, peak_bytes: u64) -> raw::Domain {
+    let mut domain = raw::Domain {
+        name: domain::name(id).to_owned(),
+        frees_unseen: domain::frees_unseen(id).map(str::to_owned),
+        peak_error_bytes: peak_error_bytes(id),
+        ..raw::Domain::default()
+    };
+    if id == DomainId::HOST && snapshot.mode != Mode::Exact {
+        for tally in &snapshot.tallies {
+            domain.allocations += tally.allocations;
+            domain.allocated_bytes = domain.allocated_bytes.saturating_add(tally.allocated_bytes);
+        }
+        domain.live_bytes = LEDGER.live_bytes(id).max(0) as u64;
+        domain.peak_bytes = peak_bytes.max(domain.live_bytes);
+    } else {
+        add_up_sites(&mut snapshot.sites, id, peak_bytes, &mut domain);
+    }
+    domain.peak_ns = time_of_peak(&snapshot.timeline, id, domain.peak_bytes);
+    domain
+}
+
+/// Takes the totals from the sites, so that the two always agree.
+fn add_up_sites(
+    sites: &mut Vec<raw::Site>,
+    id: DomainId,
+    peak_bytes: u64,
+    domain: &mut raw::Domain,
+) {
+    let mut shares = 0;
+    for site in sites.iter().filter(|site| site.place.domain == id) {
+        domain.allocations += site.allocations;
+        domain.allocated_bytes = domain.allocated_bytes.saturating_add(site.allocated_bytes);
+        domain.live_bytes += site.live_bytes;
+        shares += site.bytes_at_peak;
+    }
+    // The program has allocated on since the peak was looked at, so the peak is now.
+    if domain.live_bytes > shares {
+        for site in sites.iter_mut().filter(|site| site.place.domain == id) {
+            (site.bytes_at_peak, site.blocks_at_peak) = (site.live_bytes, site.live_blocks);
+        }
+        shares = domain.live_bytes;
+    }
+    // What another thread was freeing just as the peak was marked is left to a site without a stack.
+    if let bytes_at_peak @ 1.. = peak_bytes.saturating_sub(shares) {
+        let place = raw::Place {
+            domain: id,
+            ..raw::Place::default()
+        };
+        sites.push(raw::Site {
+            place,
+            bytes_at_peak,
+            ..raw::Site::default()
+        });
+    }
+    domain.peak_bytes = peak_bytes.max(shares);
+}
+
+pub(crate) fn peak_error_bytes(domain: DomainId) -> u64 {
+    match thread::most_threads() {
+        threads @ 2.. if domain == DomainId::HOST => u64::from(threads) * PEAK_ERROR_PER_THREAD,
+        _ => 0,
+    }
+}
+
+/// The first point since the peak was reset that is as high as the peak, or else the highest.
+fn time_of_peak(timeline: &raw::Timeline, domain: DomainId, peak_bytes: u64) -> u64 {
+    let highs = timeline
+        .series
+        .iter()
+        .filter(|series| (series.domain, series.gauge) == (domain, Gauge::High));
+    let points = highs.flat_map(|series| timeline.times_ns.iter().zip(&series.values));
+    let since = points.filter(|&(&time_ns, _)| time_ns >= reset::peak_since_ns());
+    let best = since.min_by_key(|(_, high)| peak_bytes.saturating_sub(high.unwrap_or(0)));
+    best.map_or(0, |(&time_ns, _)| time_ns)
+}
+
+fn tag_bytes(snapshot: &Snapshot) -> u64 {
+    let host_sites = snapshot
+        .sites
+        .iter()
+        .filter(|site| site.place.domain == DomainId::HOST);
+    let small = host_sites
+        .filter(|site| site.live_bytes / site.live_blocks.max(1) < LARGE_BLOCK_BYTES as u64);
+    small.map(|site| site.live_blocks).sum::<u64>() * hooks::TRAILER_BYTES as u64
+}

@@ -1,0 +1,75 @@
+//! Calls to the operating system. None of them uses the program's allocator, unless it says so.
+
+#[cfg(not(any(unix, windows)))]
+mod bare;
+pub(crate) mod clock;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+pub(crate) mod loader;
+#[cfg(not(target_os = "linux"))]
+mod not_linux;
+#[cfg(not(unix))]
+mod not_unix;
+#[cfg(unix)]
+mod parent_only;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(not(any(unix, windows)))]
+pub use bare::*;
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use not_linux::*;
+#[cfg(not(unix))]
+pub use not_unix::*;
+#[cfg(unix)]
+pub use parent_only::close_in_forked_children;
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+/// Whether anything can be recorded here. It takes a clock, threads and files.
+pub const SUPPORTED: bool = cfg!(any(unix, windows));
+
+/// What the C library's `malloc` says of itself. It serves Rust's `System` allocator and C code.
+#[derive(Clone, Copy, Debug)]
+pub struct MallocUsage {
+    /// Bytes in blocks that are handed out, with their headers and rounding.
+    pub used_bytes: u64,
+    /// Bytes that it holds free.
+    pub free_bytes: u64,
+}
+
+/// The page faults of the process so far.
+#[derive(Clone, Copy, Debug)]
+pub struct PageFaults {
+    /// Served from memory.
+    pub minor: u64,
+    /// Served from disk.
+    pub major: u64,
+}
+
+/// Reads as much of a file as fits, and returns its length.
+///
+/// The program may close descriptors that are not its own, as a daemon does. In a debug build,
+/// dropping a `File` would then abort the process.
+pub fn read_file(path: &std::path::Path, into: &mut [u8]) -> Option<usize> {
+    use std::io::Read;
+    let mut file = std::fs::File::open(path).ok()?;
+    let length = file.read(into).ok();
+    #[cfg(unix)]
+    {
+        let descriptor = std::os::fd::IntoRawFd::into_raw_fd(file);
+        // If the read failed for that reason, the number may be the program's again by now.
+        if length.is_some() || std::io::Error::last_os_error().raw_os_error() != Some(libc::EBADF) {
+            // SAFETY: the descriptor has no other owner.
+            unsafe { libc::close(descriptor) };
+        }
+    }
+    length
+}
