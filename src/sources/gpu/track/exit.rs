@@ -4,7 +4,6 @@
 //! and beside the background thread. A handler registered after the driver's runs before them.
 
 use std::ffi::c_int;
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
@@ -28,20 +27,18 @@ impl Drop for Visit {
     }
 }
 
-/// To be called when a driver has been loaded.
+/// To be called for each new device, whose driver may be newer than the last handler.
 pub(super) fn watch_for_exit() {
     unsafe extern "C" {
         fn atexit(handler: extern "C" fn()) -> c_int;
     }
-    static REGISTERED: Once = Once::new();
     // SAFETY: the handler is a plain function that does not unwind.
-    REGISTERED.call_once(|| _ = unsafe { atexit(stop_visits) });
+    unsafe { atexit(stop_visits) };
 }
 
 extern "C" fn stop_visits() {
-    EXITING.store(true, SeqCst);
-    let start = Instant::now();
-    while VISITS.load(SeqCst) > 0 && start.elapsed() < Duration::from_millis(500) {
+    let (is_first, start) = (!EXITING.swap(true, SeqCst), Instant::now());
+    while is_first && VISITS.load(SeqCst) > 0 && start.elapsed() < Duration::from_millis(500) {
         std::thread::sleep(Duration::from_micros(200));
     }
 }
