@@ -34,13 +34,16 @@ mod query;
 mod render;
 mod sources;
 
-pub use findings::api::*;
-pub use memprof_runtime::Mode;
-pub use process::api::*;
+pub use findings::api::{Finding, FindingKind, Severity};
+pub use process::control::{
+    Totals, checkpoint, domain_totals, pause, reset, reset_peak, restart_after_fork, resume,
+    snapshot, totals,
+};
 #[cfg(feature = "http")]
 pub use process::http::api as http;
-pub use process::system::api::*;
-pub use profile::{Error, ErrorKind, Profile, system::Pressure};
+pub use process::system::api::set_allocator_free_bytes;
+pub use process::threshold::{Crossing, Threshold, dump_at};
+pub use profile::{Error, ErrorKind, Mode, Profile, system::Pressure};
 #[cfg(feature = "render")]
 pub use query::{
     figures::Metric,
@@ -48,11 +51,19 @@ pub use query::{
     view::{By, View},
 };
 #[cfg(feature = "render")]
-pub use render::{check::*, diff::*};
+pub use render::{
+    check::{__parse_size, Check, Verdict},
+    diff::Diff,
+};
 pub use sources::allocator::Allocator;
 #[cfg(feature = "wgpu-30")]
 pub use sources::gpu::wgpu_30;
 #[cfg(feature = "wgpu-31")]
 pub use sources::gpu::wgpu_31;
 pub use sources::manage;
-pub use sources::scope::api::*;
+#[cfg(feature = "macros")]
+pub use sources::scope::api::track_mem;
+pub use sources::scope::api::{
+    __private, DomainUsage, FutureExt, Measured, ScopeGuard, ScopeHandle, Scoped, Usage, measure,
+    measure_async, measure_process, measure_process_async, scope,
+};

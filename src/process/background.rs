@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use memprof_runtime::os::{OwnThread, signal};
-use memprof_runtime::{alarm, history, now_ns, shortage, timeline};
+use memprof_runtime::{alarm, history, now_ns, oom_retry, timeline};
 
 use super::run::{self, Run};
-use super::{dump, exit, folder, system, threshold, warn};
+use super::{dump, exit, folder, source, system, threshold, warn};
 
 /// Something that is done again and again. It returns the nanoseconds until it is due next.
 type Chore = fn(&Run) -> u64;
@@ -37,7 +37,7 @@ pub(super) fn start() -> bool {
 
 fn work() {
     signal::note_background_thread();
-    shortage::wait_on_this_thread();
+    oom_retry::wait_on_this_thread();
     let Some(run) = run::current() else { return };
     let first_dump_ns = now_ns().saturating_add(between_dumps_ns(run));
     let mut chores: [(Chore, u64); _] = [
@@ -66,7 +66,7 @@ fn work() {
 
 fn answer_requests(run: &Run) {
     #[cfg(target_os = "linux")]
-    memprof_runtime::os::errand::run_if_asked(exit::report);
+    memprof_runtime::os::exit_handoff::run_if_asked(exit::report);
     if signal::ending().is_some() {
         exit::report();
     }
@@ -82,7 +82,7 @@ fn answer_requests(run: &Run) {
 }
 
 fn timeline_point(_: &Run) -> u64 {
-    crate::sources::gpu::tick();
+    source::notify(source::Event::Tick);
     timeline::add_point()
 }
 

@@ -31,7 +31,7 @@ pub(super) extern "C" fn at_exit() {
 
 #[cfg(target_os = "linux")]
 fn is_left_to_the_background() -> bool {
-    use os::errand::{Outcome, ask};
+    use os::exit_handoff::{Outcome, ask};
     os::write_stderr(match ask() {
         Outcome::Done => return true,
         Outcome::Declined => return false,

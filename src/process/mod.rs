@@ -1,8 +1,7 @@
 //! The profiled process: its settings, its snapshots, and what it leaves behind.
 
-pub mod api;
 mod background;
-mod control;
+pub(crate) mod control;
 pub(crate) mod dump;
 mod exit;
 mod folder;
@@ -12,10 +11,11 @@ pub(crate) mod http;
 mod mappings;
 mod run;
 mod settings;
+pub(crate) mod source;
 pub(crate) mod system;
-mod threshold;
+pub(crate) mod threshold;
 
-pub(crate) use run::snapshot;
+pub(crate) use control::snapshot;
 pub(crate) use settings::{Defaults, choose_mode};
 
 use memprof_runtime::Mode;
@@ -25,7 +25,8 @@ use crate::profile::printable;
 use settings::Settings;
 
 /// Runs once, inside the program's first allocation.
-pub(crate) fn start(mode: Mode, defaults: Defaults) {
+pub(crate) fn start(mode: Mode, defaults: Defaults, sources: &'static [source::Source]) {
+    source::register(sources);
     let (settings, complaints) = Settings::read(std::env::vars_os(), defaults);
     complaints.iter().for_each(|complaint| warn(complaint));
     if mode == Mode::Off {
@@ -44,7 +45,6 @@ pub(crate) fn start(mode: Mode, defaults: Defaults) {
     let settings = &run.settings;
     #[cfg(feature = "http")]
     http::start(run);
-    crate::sources::gpu::on_out_of_memory(dump::write_now);
     if !os::at_exit(exit::at_exit) && settings.report {
         warn("there will be no report at exit: this platform takes no exit handler");
     }

@@ -7,9 +7,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use memprof_runtime::{internal, os};
 
 use super::settings::Settings;
+use super::source::{self, Event};
 use super::{mappings, system};
 use crate::profile::{Process, Profile, Reason};
-use crate::sources::{gpu, manage};
 
 pub(super) struct Run {
     pub(super) settings: Settings,
@@ -49,13 +49,9 @@ pub(super) fn current() -> Option<&'static Run> {
     RUN.get()
 }
 
-pub(crate) fn snapshot() -> Profile {
-    profile(Reason::Snapshot)
-}
-
 pub(super) fn profile(reason: Reason) -> Profile {
     internal(|| {
-        gpu::before_snapshot();
+        source::notify(Event::BeforeSnapshot);
         // Asking glibc stalls threads that allocate, and after a failure it may be damaged. At a
         // signal, the interrupted thread may hold its lock.
         let system = match reason {
@@ -83,10 +79,8 @@ pub(super) fn profile(reason: Reason) -> Profile {
             }
         }
         mappings::make_paths_absolute(&mut recording.modules);
-        let gpu = gpu::describe(&mut recording);
-        let managed = manage::describe(&mut recording);
         let mut profile = Profile::new(recording, process);
-        (profile.gpu, profile.managed) = (gpu, managed);
+        source::notify(Event::Describe(&mut profile));
         profile
     })
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use memprof_runtime::{internal, shortage};
+use memprof_runtime::{internal, oom_retry};
 
 use super::run::{self, Run};
 use super::{dump, folder, system, warn};
@@ -154,7 +154,7 @@ pub(super) fn look(run: &Run) -> u64 {
         match (&watch.callback, dump.clone()) {
             (Some(callback), dump) => {
                 let crossing = Crossing { live_bytes, dump };
-                shortage::run_callback(|| callback(&crossing));
+                oom_retry::run_callback(|| callback(&crossing));
             }
             (None, Some(path)) => warn(&format!("{threshold}: dump in {}", folder::shown(&path))),
             (None, None) => {}

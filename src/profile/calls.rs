@@ -1,12 +1,12 @@
-//! The stacks as people see them: inlined functions unfolded, and plumbing trimmed from both ends.
+//! The stacks as people see them: inlined functions unfolded, and start-up and allocator frames trimmed from both ends.
 //!
 //! PERF: one pass over the recorded tree, with no hashing. Equal calls are therefore not merged
 //! here: a view merges only the few that it shows.
 
 use memprof_runtime::raw::{Snapshot, StackId};
 
+use super::frame_filter::{self, Role};
 use super::names::{Names, Origin, Symbol, SymbolId};
-use super::plumbing::{self, Role};
 
 /// A position in [`Calls::nodes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,7 +86,7 @@ impl Calls {
                 location: symbol,
             });
         }
-        let roles: Vec<Role> = names.symbols.iter().map(plumbing::role).collect();
+        let roles: Vec<Role> = names.symbols.iter().map(frame_filter::role).collect();
         let mut walks = Vec::with_capacity(recording.stacks.len());
         walks.push(Walk {
             call: CallId::ROOT,
@@ -194,7 +194,7 @@ impl Calls {
 }
 
 impl Walk {
-    /// Where a stack that stops here ends. One that is all plumbing gets a marker.
+    /// Where a stack that stops here ends. One that has no frame to show gets a marker.
     fn end(self) -> CallId {
         match (self.call, self.phase) {
             (CallId::ROOT, Phase::Starting) => CallId::START_UP,

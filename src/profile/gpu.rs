@@ -1,10 +1,11 @@
 //! What a profile knows about GPUs beyond their domains.
 //!
-//! These types are stored field by field, in order. A new field or variant goes last, and a new
-//! field takes `#[serde(default)]`. Times are nanoseconds since recording started.
+//! Times are nanoseconds since recording started.
 
 use memprof_runtime::raw::{DomainId, Histogram, SiteId};
 use serde::{Deserialize, Serialize};
+
+use super::schema::Stored;
 
 /// The label of the buffers that typed buffers are read through.
 pub(crate) const READ_BACK_LABEL: &str = "read-back staging";
@@ -18,6 +19,7 @@ pub(crate) struct Gpu {
 /// One wgpu device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Device {
+    #[serde(with = "Stored")]
     pub(crate) domain: DomainId,
     pub(crate) adapter: Adapter,
     pub(crate) evidence: Evidence,
@@ -187,6 +189,7 @@ pub(crate) struct Resource {
     /// Its number on its device, as in the `[memprof N]` that ends its wgpu label.
     pub(crate) id: u64,
     /// Where it was made or adopted. The site has its scope and thread.
+    #[serde(with = "Stored")]
     pub(crate) site: SiteId,
     pub(crate) label: String,
     pub(crate) kind: Kind,
@@ -213,8 +216,10 @@ pub(crate) struct Resource {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Holders {
     /// Where it was last put in a bind group.
+    #[serde(with = "Stored")]
     pub(crate) bind_group: Option<SiteId>,
     /// Where a view of it was last made.
+    #[serde(with = "Stored")]
     pub(crate) view: Option<SiteId>,
     /// Whether it has an upload that no tracked queue has submitted.
     pub(crate) upload: bool,
@@ -248,6 +253,7 @@ pub(crate) struct Steps {
 /// The resources that one site made.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Maker {
+    #[serde(with = "Stored")]
     pub(crate) site: SiteId,
     /// The label of the first.
     pub(crate) label: String,
@@ -269,6 +275,7 @@ pub(crate) struct Maker {
 /// The transfers that one site asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Mover {
+    #[serde(with = "Stored")]
     pub(crate) site: SiteId,
     pub(crate) traffic: Traffic,
     /// Small uploads that carried on from the one before, with no submission between them.
@@ -360,6 +367,7 @@ pub(crate) struct Span {
     pub(crate) used_bytes: u64,
     /// The owner and site of the first.
     pub(crate) owner: Owner,
+    #[serde(with = "Stored")]
     pub(crate) site: Option<SiteId>,
 }
 
@@ -368,6 +376,7 @@ pub(crate) struct Span {
 pub(crate) struct Pin {
     pub(crate) label: String,
     pub(crate) bytes: u64,
+    #[serde(with = "Stored")]
     pub(crate) site: Option<SiteId>,
 }
 
@@ -385,6 +394,7 @@ pub(crate) struct Sweeps {
 /// A creation that failed. It is no allocation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Failure {
+    #[serde(with = "Stored")]
     pub(crate) site: Option<SiteId>,
     pub(crate) label: String,
     pub(crate) bytes: u64,

@@ -1,14 +1,11 @@
 //! What the program said of its memory: purposes, declared domains and pools.
-//!
-//! Profiles store these types field by field, in order: a new field goes last and takes
-//! `#[serde(default)]`.
 
 use std::fmt;
 
 use memprof_runtime::raw::{DomainId, Histogram, MarkId, SiteId};
 use serde::{Deserialize, Serialize};
 
-use super::gpu::Amount;
+use super::{gpu::Amount, schema::Stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Managed {
@@ -88,7 +85,7 @@ impl Element {
     }
 }
 
-/// Where the memory of a [`Domain`](crate::manage::Domain) comes from.
+/// Where the memory of a declared `Domain` comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -115,6 +112,7 @@ impl Backing {
 /// A domain that the program declared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Declared {
+    #[serde(with = "Stored")]
     pub(crate) domain: DomainId,
     pub(crate) backing: Backing,
     pub(crate) sites: Vec<SiteUses>,
@@ -139,6 +137,7 @@ impl Uses {
 /// The blocks, live or freed, that one site made.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SiteUses {
+    #[serde(with = "Stored")]
     pub(crate) site: SiteId,
     pub(crate) uses: Uses,
     /// The most bytes that they held at once.
@@ -150,8 +149,10 @@ pub(crate) struct SiteUses {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LiveBlock {
+    #[serde(with = "Stored")]
     pub(crate) site: SiteId,
     pub(crate) bytes: u64,
+    #[serde(with = "Stored")]
     pub(crate) mark: MarkId,
     pub(crate) shape: Option<String>,
     pub(crate) made_ns: u64,
@@ -163,6 +164,7 @@ pub(crate) struct LiveBlock {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PoolFigures {
     pub(crate) name: String,
+    #[serde(with = "Stored")]
     pub(crate) domain: DomainId,
     /// Of several pools, the largest.
     pub(crate) cap_bytes: u64,

@@ -1,14 +1,19 @@
 //! The profile: a raw snapshot, the process that it came from, and the names of its frames.
+//!
+//! The types here are stored field by field, in order. A new field or variant goes last, and a new
+//! field takes `#[serde(default)]`.
 
 pub(crate) mod calls;
 mod error;
 mod file;
+mod frame_filter;
 pub(crate) mod gpu;
 mod locate;
 pub(crate) mod managed;
+mod mode;
 pub(crate) mod names;
-mod plumbing;
 mod process;
+pub(crate) mod schema;
 pub(crate) mod system;
 mod text;
 mod validate;
@@ -20,66 +25,83 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use memprof_runtime::raw::{SiteId, Snapshot, StackId};
-use memprof_runtime::{internal, with_room};
+use memprof_runtime::{internal, with_large_stack};
 use serde::Deserialize;
 
 use calls::Calls;
 pub use error::{Error, ErrorKind};
 pub(crate) use file::write_atomically;
+pub use mode::Mode;
 use names::{Files, Names, Symbol};
 pub(crate) use process::{Process, Reason};
 pub(crate) use text::{printable, shortened};
 
-/// Everything that memprof knew about a program at one moment. Every view is made from it alone.
-///
-/// Function names are looked up when they are first needed.
-///
-/// ```no_run
-/// let profile = memprof::Profile::open("memprof-out/latest")?;
-/// print!("{}", profile.report());
-/// # Ok::<(), memprof::Error>(())
-/// ```
-pub struct Profile {
-    pub(crate) recording: Snapshot,
-    pub(crate) process: Process,
-    pub(crate) gpu: gpu::Gpu,
-    pub(crate) managed: managed::Managed,
-    /// Whether this process recorded it, so that its addresses are ours.
-    recorded_here: bool,
-    names: OnceLock<Names>,
-    calls: OnceLock<Calls>,
+/// Declares [`Profile`] with the parts that follow the names in a file. A new part is one more
+/// line, at the end, and a file that ends before it has its default.
+macro_rules! profile {
+    ($($part:ident: $type:ty,)*) => {
+        /// Everything that memprof knew about a program at one moment. Every view is made from it alone.
+        ///
+        /// Function names are looked up when they are first needed.
+        ///
+        /// ```no_run
+        /// let profile = memprof::Profile::open("memprof-out/latest")?;
+        /// print!("{}", profile.report());
+        /// # Ok::<(), memprof::Error>(())
+        /// ```
+        pub struct Profile {
+            pub(crate) recording: Snapshot,
+            pub(crate) process: Process,
+            pub(crate) gpu: gpu::Gpu,
+            $(pub(crate) $part: $type,)*
+            /// Whether this process recorded it, so that its addresses are ours.
+            recorded_here: bool,
+            names: OnceLock<Names>,
+            calls: OnceLock<Calls>,
+        }
+
+        /// What a file holds, in order.
+        #[derive(Default, Deserialize)]
+        struct Contents {
+            #[serde(with = "schema::Stored")]
+            recording: Snapshot,
+            process: Process,
+            gpu: gpu::Gpu,
+            names: Option<Names>,
+            $(#[serde(default)] $part: $type,)*
+        }
+
+        impl Profile {
+            fn with(Contents { recording, process, gpu, names, $($part),* }: Contents, recorded_here: bool) -> Self {
+                let names = names.map(OnceLock::from).unwrap_or_default();
+                Self { recording, process, gpu, $($part,)* recorded_here, names, calls: OnceLock::new() }
+            }
+
+            pub(crate) fn encode(&self, names: Option<&Names>) -> Result<Vec<u8>, Error> {
+                let recording = schema::Out(&self.recording);
+                with_large_stack(|| file::encode(&(recording, &self.process, &self.gpu, names, $(&self.$part),*)))
+            }
+        }
+    };
 }
 
-/// What a file holds, in the order in which [`Profile::encode`] writes it.
-#[derive(Deserialize)]
-struct Stored {
-    recording: Snapshot,
-    process: Process,
-    gpu: gpu::Gpu,
-    names: Option<Names>,
-    #[serde(default)]
+profile! {
     managed: managed::Managed,
 }
 
 impl Profile {
     /// A profile of this process.
     pub(crate) fn new(recording: Snapshot, process: Process) -> Self {
-        Self {
-            recording,
-            process,
-            gpu: gpu::Gpu::default(),
-            managed: managed::Managed::default(),
-            recorded_here: true,
-            names: OnceLock::new(),
-            calls: OnceLock::new(),
-        }
+        let mut profile = Self::with(Contents::default(), true);
+        (profile.recording, profile.process) = (recording, process);
+        profile
     }
 
     /// Reads a profile. `path` is its file, a run's folder (the newest profile in it is read), or
     /// the folder that holds the runs (its `latest` run is read).
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        with_room(|| {
+        with_large_stack(|| {
             let file = locate::profile(path).map_err(|error| error.about(path))?;
             Self::read(&file).map_err(|error| error.about(&file))
         })
@@ -89,18 +111,9 @@ impl Profile {
     // programs that call `open`, which few do.
     #[inline]
     fn read(path: &Path) -> Result<Self, Error> {
-        let stored: Stored = file::decode(File::open(path).map_err(Error::reading)?)?;
-        validate::recording(&stored.recording)?;
-        if let Some(names) = &stored.names {
-            validate::names(names, &stored.recording)?;
-        }
-        Ok(Self {
-            gpu: stored.gpu,
-            managed: stored.managed,
-            recorded_here: false,
-            names: stored.names.map(OnceLock::from).unwrap_or_default(),
-            ..Self::new(stored.recording, stored.process)
-        })
+        let contents = file::decode(File::open(path).map_err(Error::reading)?)?;
+        validate::contents(&contents)?;
+        Ok(Self::with(contents, false))
     }
 
     /// Writes the profile with its function names, so that reading it needs no binary.
@@ -127,22 +140,11 @@ impl Profile {
         stored.map_err(|error| error.about(path))
     }
 
-    pub(crate) fn encode(&self, names: Option<&Names>) -> Result<Vec<u8>, Error> {
-        let Self {
-            recording,
-            process,
-            gpu,
-            managed,
-            ..
-        } = self;
-        with_room(|| file::encode(&(recording, process, gpu, names, managed)))
-    }
-
     /// Takes function names from `binary`: the unstripped twin of the profiled program, or of one
     /// of its libraries. A file with another build id is refused.
     pub fn symbolize(&mut self, binary: impl AsRef<Path>) -> Result<(), Error> {
         let binary = binary.as_ref();
-        with_room(|| {
+        with_large_stack(|| {
             let names =
                 names::with_binary(&self.recording, &self.process, binary, self.names.get());
             self.set_names(names.map_err(|error| error.about(binary))?);
@@ -170,8 +172,9 @@ impl Profile {
         } else {
             Files::Recorded
         };
-        self.names
-            .get_or_init(|| with_room(|| names::resolve(&self.recording, &self.process, files)))
+        self.names.get_or_init(|| {
+            with_large_stack(|| names::resolve(&self.recording, &self.process, files))
+        })
     }
 
     /// The stacks as they are shown. All views share them.

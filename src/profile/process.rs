@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::system::System;
 
-/// Stored field by field, in order: a new field goes last and takes `#[serde(default)]`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Process {
     /// The executable's file name.

@@ -1,7 +1,4 @@
 //! What the operating system and the allocator said of the process. What they did not say is absent.
-//!
-//! Profiles store these types field by field, in order: a new field goes last and takes
-//! `#[serde(default)]`.
 
 use std::fmt;
 

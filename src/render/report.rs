@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::findings::{self, finding::Finding};
 use crate::profile::system::{Pressure, System};
-use crate::profile::{Profile, Reason};
+use crate::profile::{Profile, Reason, schema::Stored};
 use crate::query::blocks::{self, BlockRow};
 use crate::query::domains::{self, DomainRow};
 use crate::query::resident::Resident;
@@ -48,8 +48,10 @@ pub(crate) struct Report<'a> {
     pub resident: Option<Resident>,
     /// The highest level that was seen.
     pressure: Option<Pressure>,
+    #[serde(with = "Stored")]
     pub own_memory: OwnMemory,
-    pub limits: &'a [LimitPassed],
+    #[serde(with = "Stored")]
+    pub limits: Vec<LimitPassed>,
     pub notes: Vec<String>,
 }
 
@@ -90,7 +92,7 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         resident: Resident::of(profile),
         pressure: process.system.highest_load.map(|load| load.pressure()),
         own_memory: recording.own_memory,
-        limits: &recording.limits,
+        limits: recording.limits.clone(),
         notes: notes::about_names(profile),
     }
 }

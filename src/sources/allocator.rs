@@ -52,9 +52,9 @@ impl<A> Allocator<A> {
         }
     }
 
-    /// The mode to use unless `MEMPROF_MODE` is set. Without this it is [`Mode::Exact`].
-    pub const fn mode(mut self, mode: Mode) -> Self {
-        self.defaults.mode = mode;
+    /// The mode to use unless `MEMPROF_MODE` is set. Without this it is `Mode::Exact`.
+    pub const fn mode(mut self, mode: crate::Mode) -> Self {
+        self.defaults.mode = mode.raw();
         self
     }
 
@@ -83,7 +83,7 @@ fn start(defaults: Defaults) -> Hooks {
         return Hooks::start(Mode::Off, &|_| {});
     }
     Hooks::start(process::choose_mode(defaults), &|mode| {
-        process::start(mode, defaults)
+        process::start(mode, defaults, super::ALL)
     })
 }
 

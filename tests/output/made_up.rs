@@ -1,5 +1,5 @@
-//! Builds profiles from text, and stores them as `docs/file-format.md` describes, without
-//! memprof's own writer.
+//! Builds profiles from text, and stores them as `docs/file-format.md` describes. Of
+//! memprof's own writer it uses only the schema of the runtime's types.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
@@ -165,7 +165,7 @@ impl MadeUp {
         let modules = vec!["Read"; self.recording.modules.len()];
         let names = (!self.symbols.is_empty()).then_some((&self.symbols, frames, modules));
         let no_gpus = (Vec::<()>::new(),);
-        rmp_serde::to_vec(&(&self.recording, process, no_gpus, names)).unwrap()
+        rmp_serde::to_vec(&(crate::schema::Out(&self.recording), process, no_gpus, names)).unwrap()
     }
 
     pub fn bytes(&self) -> Vec<u8> {

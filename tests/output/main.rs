@@ -13,6 +13,8 @@ mod made_up;
 #[cfg(target_os = "linux")]
 mod names;
 mod pictures;
+#[path = "../../src/profile/schema.rs"]
+mod schema;
 mod stacks;
 mod stored;
 mod tables;

@@ -1,18 +1,11 @@
 //! The raw snapshot: plain data copied out of the ledger, with addresses but no symbol names.
 //!
-//! Profiles store these types field by field, in order. A new field or variant goes last, and a
-//! new field takes `#[serde(default)]`, so that stored profiles keep opening.
-//!
 //! Times are nanoseconds since recording started.
-
-use serde::{Deserialize, Serialize};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize)]
-        #[serde(transparent)]
         pub struct $name(pub u32);
 
         impl $name {
@@ -70,8 +63,7 @@ impl ScopePathId {
 }
 
 /// What is recorded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
     /// Every allocation, with its full stack.
     #[default]
@@ -97,7 +89,7 @@ impl Mode {
 }
 
 /// Everything that the ledger knows at one moment.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     /// What was recorded. It decides what the host's [`Site`]s hold: exact figures, estimates, or
     /// (in `counters`) no site at all. The sites of other domains are exact in every mode.
@@ -140,7 +132,7 @@ pub struct Snapshot {
 }
 
 /// The totals of one kind of memory.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Domain {
     /// `host`, `gpu:0`, or a name that the user declared.
     pub name: String,
@@ -162,7 +154,7 @@ pub struct Domain {
 }
 
 /// An executable or a shared library.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
     /// Where it was loaded from.
     pub path: String,
@@ -177,7 +169,7 @@ pub struct Module {
 }
 
 /// A return address. The call is the instruction before it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Frame {
     /// Absent for generated code, and on platforms where modules are not listed.
     pub module: Option<ModuleId>,
@@ -186,7 +178,7 @@ pub struct Frame {
 }
 
 /// A call stack: its innermost frame, and the stack of that frame's caller.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct StackNode {
     /// The caller's stack.
     pub parent: StackId,
@@ -195,7 +187,7 @@ pub struct StackNode {
 }
 
 /// A scope inside its enclosing scopes. Under recursion a scope can be in a path twice.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ScopePath {
     /// The enclosing scopes.
     pub parent: ScopePathId,
@@ -204,7 +196,7 @@ pub struct ScopePath {
 }
 
 /// The per-call figures of a scope, for the host and with its children.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scope {
     /// Its name.
     pub name: String,
@@ -219,7 +211,7 @@ pub struct Scope {
 }
 
 /// A histogram with its exact sum and extremes. All are zero if it is empty.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Distribution {
     /// The smallest value.
     pub min: u64,
@@ -235,7 +227,7 @@ pub struct Distribution {
 pub type Histogram = Vec<(u64, u64)>;
 
 /// What threads of one name allocated on the host directly in one scope path.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally {
     /// The scopes that were open.
     pub path: ScopePathId,
@@ -248,7 +240,7 @@ pub struct Tally {
 }
 
 /// What tells one site from another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Place {
     /// The kind of memory.
     pub domain: DomainId,
@@ -264,7 +256,7 @@ pub struct Place {
 }
 
 /// The figures of one site.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Site {
     /// Which site this is.
     pub place: Place,
@@ -296,7 +288,7 @@ pub struct Site {
 }
 
 /// The reallocs of one site.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reallocs {
     /// How many of the site's allocations were reallocs.
     pub count: u64,
@@ -312,7 +304,7 @@ pub struct Reallocs {
 }
 
 /// One large block.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Block {
     /// The site that last allocated or resized it.
     pub site: SiteId,
@@ -334,7 +326,7 @@ pub struct Block {
 }
 
 /// Totals over time, thinned to a bounded number of points.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
     /// When each point was taken, ascending. The last is the snapshot itself.
     pub times_ns: Vec<u64>,
@@ -343,7 +335,7 @@ pub struct Timeline {
 }
 
 /// One figure over time.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     /// The domain that it describes.
     pub domain: DomainId,
@@ -354,7 +346,7 @@ pub struct Series {
 }
 
 /// A figure on the timeline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Gauge {
     /// Live bytes at that time.
     Live,
@@ -377,7 +369,7 @@ pub enum Gauge {
 }
 
 /// The live bytes of the largest sites at one time.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct HistoryPoint {
     /// When it was taken.
     pub time_ns: u64,
@@ -390,7 +382,7 @@ pub struct HistoryPoint {
 }
 
 /// What memprof itself holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct OwnMemory {
     /// Stacks, sites and other tables, which it maps from the system.
     pub table_bytes: u64,
@@ -401,7 +393,7 @@ pub struct OwnMemory {
 }
 
 /// A stated limit that the program went past.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LimitPassed {
     /// A fixed word for programs, such as `stack-depth`.
     pub kind: String,

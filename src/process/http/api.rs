@@ -18,7 +18,7 @@
 use std::fmt;
 
 use super::bodies::{Job, Route};
-use crate::Error;
+use crate::profile::Error;
 
 /// The body of a response, with its `Content-Type`.
 pub struct Body {

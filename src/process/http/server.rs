@@ -9,7 +9,7 @@ use super::connection::Connection;
 use super::listener::Listener;
 use super::request::Rules;
 use super::response::{Refusal, Response};
-use crate::ErrorKind;
+use crate::profile::ErrorKind;
 
 const MAX_CONNECTIONS: usize = 16;
 /// The other places are kept for `/metrics`.

@@ -48,7 +48,7 @@ fn dumps_and_addresses_are_read_leniently() {
     assert_eq!(complaints, [""; 0]);
     assert_eq!(settings.dump_every, Some(Duration::from_secs(30)));
     assert_eq!(settings.dump_signal, Some(Signal::User2));
-    let high = Threshold::Pressure(crate::Pressure::High);
+    let high = Threshold::Pressure(crate::profile::system::Pressure::High);
     assert_eq!(settings.dump_at, [Threshold::LiveBytes(1024), high]);
     assert_eq!(settings.signal_wait, None);
     for text in ["6060", ":6060", "Localhost:6060", "127.0.0.1:6060"] {

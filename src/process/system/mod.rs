@@ -8,6 +8,7 @@ use std::sync::{Mutex, OnceLock};
 
 use memprof_runtime::{internal, now_ns, os};
 
+use super::source::{self, Event};
 use crate::profile::system::{Load, System};
 use limit::field;
 
@@ -41,7 +42,7 @@ pub(crate) fn load() -> Option<Load> {
 /// pools give way to it.
 pub(super) fn watch() -> u64 {
     if let Some(load) = load() {
-        crate::sources::manage::pool::host::give_way_to(load.pressure());
+        source::notify(Event::Pressure(load.pressure()));
     }
     WATCH_STEP_NS
 }

@@ -1,6 +1,4 @@
 //! The names of a profile's frames: functions, files, lines, and whose code each is.
-//!
-//! Profiles store these types field by field, in order. A new field or variant goes last.
 
 mod lookup;
 mod ownership;

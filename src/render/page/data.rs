@@ -8,6 +8,7 @@ use super::symbols::Symbols;
 use super::{flames, gpu, histograms, sites, timeline};
 use crate::findings;
 use crate::findings::finding::Finding;
+use crate::profile::schema::Out;
 use crate::profile::{Profile, Reason};
 use crate::query::domains::{self, DomainRow};
 use crate::query::figures::{Basis, Metric};
@@ -38,7 +39,7 @@ pub(super) struct Page<'a> {
     findings: Vec<Finding>,
     not_looked_for: Vec<String>,
     too_short_for_growth: Option<String>,
-    timeline: &'a Timeline,
+    timeline: Out<'a, Timeline>,
     flames: Vec<flames::Tree>,
     scopes: Vec<ScopeRow<'a>>,
     threads: Vec<ThreadRow<'a>>,
@@ -91,7 +92,7 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
         findings: findings::all(profile),
         not_looked_for: findings::not_looked_for(profile),
         too_short_for_growth: findings::too_short_for_growth(profile),
-        timeline: &recording.timeline,
+        timeline: Out(&recording.timeline),
         flames: flames::all(profile, views, &mut symbols),
         scopes: scopes::table(recording),
         threads: threads::table(recording),

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::symbols::{Named, Symbols};
 use crate::profile::Profile;
+use crate::profile::schema::Stored;
 use crate::query::figures::{Basis, Metric};
 use crate::query::flame::Flame;
 use crate::query::view::{By, View};
@@ -14,6 +15,7 @@ use crate::render::views::{METRICS, Views};
 /// One domain's tree. A view that has none is empty, or absent for the reason that the domain gives.
 #[derive(Serialize)]
 pub(super) struct Tree {
+    #[serde(with = "Stored")]
     domain: DomainId,
     by: &'static str,
     metric: &'static str,

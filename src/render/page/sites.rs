@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::flames::field;
 use super::symbols::{Named, Symbols};
 use crate::profile::Profile;
+use crate::profile::schema::Stored;
 use crate::query::figures::{Figures, Metric, Sums};
 use crate::query::sites::{self, SiteRow};
 use crate::render::views::METRICS;
@@ -52,11 +53,12 @@ struct Context<'a> {
 
 #[derive(Serialize)]
 pub(super) struct BlockRow<'a> {
+    #[serde(with = "Stored")]
     domain: DomainId,
     symbol: Named,
     #[serde(flatten)]
     context: Context<'a>,
-    #[serde(flatten)]
+    #[serde(flatten, with = "Stored")]
     block: Block,
 }
 

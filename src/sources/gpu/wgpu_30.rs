@@ -36,16 +36,50 @@
 
 use wgpu30 as wgpu;
 
-const WGPU_VERSION: u32 = 30;
+pub use super::track::{GpuError, GpuMemory};
+pub use shared::{
+    GpuBuffer, GpuPool, GpuView, PooledBuffer, TrackedBuffer, TrackedDevice, TrackedQueue,
+    TrackedTexture, track_instance, watch,
+};
 
-macro_rules! only_30 {
-    ($($code:tt)*) => { $($code)* };
+mod version {
+    use std::sync::Arc;
+
+    use super::{shared::handle_extraction::device_handle, wgpu};
+
+    pub(super) const NUMBER: u32 = 30;
+    /// Whether wgpu gives out a reference that dies with a resource's memory.
+    pub(super) const WITNESSES_MEMORY: bool = false;
+    pub(super) type Submission<Index> = Index;
+    pub(super) type CoreDevice = dyn wgpu::custom::DeviceInterface;
+
+    pub(super) fn core_device(device: &wgpu::Device) -> Option<Arc<CoreDevice>> {
+        match device_handle(device) {
+            wgpu::custom::DispatchDevice::Core(core) => Some(core),
+            _ => None,
+        }
+    }
 }
-macro_rules! only_31 {
-    ($($code:tt)*) => {};
+
+/// A reference that dies with the program's last handle.
+macro_rules! handle_witness {
+    ($dispatch:ident, $handle:expr) => {
+        match $handle {
+            $dispatch::Core(core) => Witness::Handle(Arc::downgrade(core) as _),
+            _ => Witness::None,
+        }
+    };
+}
+
+/// The end of each trait impl in `shared` whose methods differ between versions.
+macro_rules! methods_of_this_version {
+    (ExtractorSurface) => { never_called! { fn get_current_texture() -> Frame; } };
+    (PlainSurface) => { forward! { fn get_current_texture() -> Frame; } };
+    (PlainQueue) => { forward! {
+        fn write_staging_buffer(buffer: &DispatchBuffer, offset: u64, staging: &DispatchQueueWriteBuffer);
+    } };
+    ($other:ident) => {};
 }
 
 #[path = "shared/mod.rs"]
 mod shared;
-
-pub use shared::*;

@@ -37,10 +37,18 @@ pub use shape::{Shape, estimate_batch};
 
 use memprof_runtime::raw::{LimitPassed, Snapshot};
 
-use crate::profile::managed::Managed;
+use crate::{process::source::Event, profile::managed::Managed};
+
+pub(super) fn on_event(event: &mut Event<'_>) {
+    match event {
+        Event::Pressure(pressure) => pool::host::give_way_to(*pressure),
+        Event::Describe(profile) => profile.managed = describe(&mut profile.recording),
+        _ => {}
+    }
+}
 
 /// The managed part of a profile. The limits that were passed go into `recording`.
-pub(crate) fn describe(recording: &mut Snapshot) -> Managed {
+fn describe(recording: &mut Snapshot) -> Managed {
     let mut managed = Managed::default();
     let mut pass = |kind: &str, message: String| {
         let kind = kind.into();

@@ -5,6 +5,7 @@ use memprof_runtime::{internal, totals};
 
 use super::Error;
 use super::search::{self, Try};
+use crate::process::source::{self, Event};
 use crate::sources::scope::try_probe;
 
 /// Finds the largest batch size whose real peak fits a budget, on the host, a GPU or any domain.
@@ -93,7 +94,7 @@ impl Planner {
             let measuring = probe.enter_process();
             batch(size);
             // Finds the releases that no drop could confirm.
-            internal(crate::sources::gpu::before_snapshot);
+            internal(|| source::notify(Event::BeforeSnapshot));
             drop(measuring);
             let peaks = internal(|| self.peaks(&probe, &mut left_behind))?;
             internal(|| tries.push(Try { size, peaks }));

@@ -1,8 +1,8 @@
 //! The layer over wgpu, compiled once for each version.
 
 mod copies;
-mod courier;
 mod device;
+pub(super) mod handle_extraction;
 mod handles;
 mod link;
 mod plain;
@@ -13,9 +13,8 @@ mod resource;
 mod texture_size;
 mod typed;
 
-use super::{WGPU_VERSION, wgpu};
+use super::{GpuError, GpuMemory, version, wgpu};
 
-pub use crate::sources::gpu::track::{GpuError, GpuMemory};
 pub use device::{TrackedDevice, watch};
 pub use handles::{TrackedBuffer, TrackedTexture};
 pub use plain::track_instance;

@@ -6,29 +6,12 @@ use std::sync::{Arc, Weak};
 use memprof_runtime::internal;
 
 use super::raw::DriverQuery;
-use super::{WGPU_VERSION, resource, wgpu};
+use super::version::{self, CoreDevice, core_device};
+use super::{resource, wgpu};
 use crate::profile::gpu::{Adapter, Driver, Evidence};
 use crate::sources::gpu::track::devices::{self, Purpose};
 use crate::sources::gpu::track::layout::{Allocation, Report};
 use crate::sources::gpu::track::{NewDevice, Probe, Tracker};
-
-only_30! {
-    type CoreDevice = dyn wgpu::custom::DeviceInterface;
-
-    fn core_device(device: &wgpu::Device) -> Option<Arc<CoreDevice>> {
-        match super::courier::device_handle(device) {
-            wgpu::custom::DispatchDevice::Core(core) => Some(core),
-            _ => None,
-        }
-    }
-}
-only_31! {
-    type CoreDevice = wgpu::wgc::device::Device;
-
-    fn core_device(device: &wgpu::Device) -> Option<Arc<CoreDevice>> {
-        device.as_core()
-    }
-}
 
 /// What tells one real device from another. wgpu 30's `==` confuses those of two instances.
 pub(super) fn address(device: &wgpu::Device) -> Option<usize> {
@@ -44,7 +27,7 @@ pub(super) fn introduce(
     let backend = core.as_ref().map(|_| info.backend);
     let tracker = devices::tracker(address(device), purpose, || NewDevice {
         evidence: match backend {
-            Some(_) if WGPU_VERSION >= 31 => Evidence::References,
+            Some(_) if version::WITNESSES_MEMORY => Evidence::References,
             None | Some(wgpu::Backend::Noop) => Evidence::None,
             Some(_) => Evidence::Counters,
         },
@@ -55,7 +38,7 @@ pub(super) fn introduce(
                 .to_owned(),
             integrated: info.device_type == wgpu::DeviceType::IntegratedGpu,
             name: info.name,
-            wgpu: WGPU_VERSION,
+            wgpu: version::NUMBER,
         },
         probe: Box::new(DeviceProbe {
             core: core.as_ref().map(Arc::downgrade),

@@ -7,9 +7,6 @@ use super::link::Link;
 use super::{plain, resource, texture_size, wgpu};
 use crate::sources::gpu::track::traffic::Route;
 
-only_30! { type Submission = wgpu::SubmissionIndex; }
-only_31! { type Submission = Option<wgpu::SubmissionIndex>; }
-
 /// A `wgpu::Queue` that counts transfers for each resource and call site.
 ///
 /// It comes from [`TrackedDevice::track_queue`](super::TrackedDevice::track_queue). It knows
@@ -75,7 +72,7 @@ impl TrackedQueue {
     pub fn submit<I: IntoIterator<Item = wgpu::CommandBuffer>>(
         &self,
         command_buffers: I,
-    ) -> Submission {
+    ) -> super::version::Submission<wgpu::SubmissionIndex> {
         match self.counting_link() {
             Some(link) => link.submit(|| self.queue.submit(command_buffers)),
             None => self.queue.submit(command_buffers),

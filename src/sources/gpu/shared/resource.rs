@@ -98,17 +98,7 @@ impl Resource for wgpu::Buffer {
         (counters.buffers.read(), counters.buffer_memory.read())
     }
 
-    only_31! {
-        fn witness(&self) -> Witness {
-            // SAFETY: nothing is done to the buffer through the reference.
-            witness(unsafe { self.as_core() })
-        }
-
-        fn label(&self) -> Option<String> {
-            // SAFETY: only its label is read.
-            label(unsafe { self.as_core() })
-        }
-    }
+    methods_of_this_version!(Buffer);
 }
 
 impl Resource for wgpu::Texture {
@@ -147,25 +137,7 @@ impl Resource for wgpu::Texture {
         (counters.textures.read(), counters.texture_memory.read())
     }
 
-    only_31! {
-        fn witness(&self) -> Witness {
-            witness(self.as_core())
-        }
-
-        fn label(&self) -> Option<String> {
-            label(self.as_core())
-        }
-    }
-}
-
-only_31! {
-    fn witness<T: Send + Sync + 'static>(core: Option<std::sync::Arc<T>>) -> Witness {
-        core.map_or(Witness::None, |core| Witness::Memory(std::sync::Arc::<T>::downgrade(&core)))
-    }
-
-    fn label(core: Option<std::sync::Arc<impl wgpu::wgc::resource::Labeled>>) -> Option<String> {
-        Some(core?.label().to_owned())
-    }
+    methods_of_this_version!(Texture);
 }
 
 pub(super) fn name_usage(kind: Kind, usage: u64) -> String {

@@ -1,4 +1,4 @@
-//! The list of tracked devices, and the hooks that the process calls for all of them.
+//! The list of tracked devices, and what each does when the process calls.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
@@ -12,6 +12,7 @@ use super::limits::{LISTED_ENDED, LISTED_HELD};
 use super::sweeper::Occasion;
 use super::tracker::{NewDevice, Tracker};
 use crate::base::locks::{self, PATIENCE};
+use crate::process::{dump, source::Event};
 use crate::profile::gpu::{Device, Gpu};
 
 struct Slot {
@@ -28,7 +29,6 @@ struct Slot {
 static SLOTS: [OnceLock<Box<Slot>>; 64] = [const { OnceLock::new() }; 64];
 /// Held while a slot is found or filled.
 static ADDING: Mutex<()> = Mutex::new(());
-static WRITE_PROFILE: OnceLock<fn(&str)> = OnceLock::new();
 
 /// What a device is given to memprof for.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,33 +81,24 @@ fn own_slots() -> impl Iterator<Item = &'static Slot> {
     slots().filter(|slot| slot.process == std::process::id())
 }
 
-pub(crate) fn before_snapshot() {
-    let _visit = Visit::begin();
-    own_slots().for_each(|slot| slot.tracker.sweep_from_outside(Occasion::Asked, PATIENCE));
-}
-
-pub(crate) fn tick() {
-    if let Some(_visit) = Visit::begin() {
-        own_slots().for_each(|slot| {
-            slot.tracker
-                .sweep_from_outside(Occasion::Tick, Duration::ZERO)
-        });
+pub(crate) fn on_event(event: &mut Event<'_>) {
+    let sweep = |occasion, patience| {
+        own_slots().for_each(|slot| slot.tracker.sweep_from_outside(occasion, patience));
+    };
+    match (event, Visit::begin()) {
+        (Event::Tick, Some(_visit)) => sweep(Occasion::Tick, Duration::ZERO),
+        (Event::BeforeSnapshot, _visit) => sweep(Occasion::Asked, PATIENCE),
+        (Event::Describe(profile), _) => profile.gpu = describe(&mut profile.recording),
+        _ => {}
     }
-}
-
-/// Sets what writes a profile, given the reason, when a device runs out of memory.
-pub(crate) fn on_out_of_memory(write_profile: fn(&str)) {
-    let _ = WRITE_PROFILE.set(write_profile);
 }
 
 pub(crate) fn ran_out_of_memory(tracker: &Tracker) {
-    if let Some(write_profile) = WRITE_PROFILE.get() {
-        internal(|| write_profile(&format!("{} ran out of memory", tracker.name)));
-    }
+    internal(|| dump::write_now(&format!("{} ran out of memory", tracker.name)));
 }
 
 /// The GPU part of a profile. What it has to say of domains and limits goes into `recording`.
-pub(crate) fn describe(recording: &mut Snapshot) -> Gpu {
+fn describe(recording: &mut Snapshot) -> Gpu {
     let mut devices = Vec::new();
     for slot in slots() {
         let name = &slot.tracker.name;

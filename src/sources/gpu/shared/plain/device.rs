@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memprof_runtime::internal;
 
 use super::super::link::{Link, Request};
-use super::super::{courier, texture_size};
+use super::super::{handle_extraction, texture_size};
 use super::wgpu;
 use crate::sources::gpu::track::resource::{Custody, Witness};
 use wgpu::custom::*;
@@ -29,7 +29,10 @@ enum Role {
 
 pub(in super::super) fn device(link: Arc<Link>) -> wgpu::Device {
     internal(|| {
-        wgpu::Device::from_custom(PlainDevice::new(courier::device_handle(&link.device), link))
+        wgpu::Device::from_custom(PlainDevice::new(
+            handle_extraction::device_handle(&link.device),
+            link,
+        ))
     })
 }
 
@@ -51,20 +54,6 @@ impl PlainDevice {
         let inner = self.inner.clone();
         wgpu::Device::from_custom(Self { inner, role })
     }
-}
-
-/// On wgpu 30, a reference that dies with the program's last handle.
-macro_rules! handle_witness {
-    ($dispatch:ident, $handle:expr) => {{
-        #[allow(unused_mut)]
-        let mut witness = Witness::None;
-        only_30! {
-            if let $dispatch::Core(core) = $handle {
-                witness = Witness::Handle(Arc::downgrade(core) as _);
-            }
-        }
-        witness
-    }};
 }
 
 /// Makes a resource on the real device, records it, and gives its handle.
@@ -155,20 +144,5 @@ impl DeviceInterface for PlainDevice {
         unsafe fn start_graphics_debugger_capture();
         unsafe fn stop_graphics_debugger_capture();
     }
-    only_31! {
-        forward! {
-            fn create_ray_tracing_pipeline(desc: &wgpu::RayTracingPipelineDescriptor<'_>) -> DispatchRayTracingPipeline;
-        }
-
-        fn is_surface_supported(&self, surface: &DispatchSurface) -> bool {
-            self.inner.is_surface_supported(super::surface::real(surface))
-        }
-
-        fn queue(&self) -> DispatchQueue {
-            match &self.role {
-                Role::Records(link) => super::queue::wrap(self.inner.queue(), link.clone()),
-                _ => self.inner.queue(),
-            }
-        }
-    }
+    methods_of_this_version!(PlainDevice);
 }

@@ -4,7 +4,7 @@ use std::pin::Pin;
 
 use memprof_runtime::raw::Mode;
 
-use super::super::courier::{self, Frame};
+use super::super::handle_extraction::{self, Frame};
 use super::super::link::Link;
 use super::device::PlainDevice;
 use super::surface::{self, PlainSurface};
@@ -41,7 +41,7 @@ impl InstanceInterface for PlainInstance {
     ) -> Result<DispatchSurface, wgpu::CreateSurfaceError> {
         // SAFETY: the caller keeps the contract of the very method that this calls.
         let real = unsafe { self.inner.create_surface_unsafe(target) }?;
-        let inner = courier::surface_handle(&real);
+        let inner = handle_extraction::surface_handle(&real);
         Ok(DispatchSurface::custom(PlainSurface { inner, real }))
     }
 
@@ -79,7 +79,7 @@ struct PlainAdapter {
 }
 
 fn wrap_adapter(adapter: wgpu::Adapter) -> DispatchAdapter {
-    let inner = courier::adapter_handle(&adapter);
+    let inner = handle_extraction::adapter_handle(&adapter);
     DispatchAdapter::custom(PlainAdapter { inner })
 }
 
@@ -97,7 +97,7 @@ impl AdapterInterface for PlainAdapter {
         let request = self.inner.request_device(desc);
         Box::pin(async move {
             let (device, queue) = request.await?;
-            let real = courier::device_from(device.clone(), queue.clone()).await?;
+            let real = handle_extraction::device_from(device.clone(), queue.clone()).await?;
             Ok(match Link::new(&real) {
                 Some(link) => (
                     DispatchDevice::custom(PlainDevice::new(device, link.clone())),
@@ -121,11 +121,7 @@ impl AdapterInterface for PlainAdapter {
         fn get_presentation_timestamp() -> wgpu::PresentationTimestamp;
         fn cooperative_matrix_properties() -> Vec<wgpu::wgt::CooperativeMatrixProperties>;
     }
-    only_31! {
-        forward! {
-            fn ray_tracing_invocation_reorder_mode() -> wgpu::wgt::RayTracingInvocationReorderMode;
-        }
-    }
+    methods_of_this_version!(PlainAdapter);
 }
 
 impl SurfaceInterface for PlainSurface {
@@ -144,6 +140,5 @@ impl SurfaceInterface for PlainSurface {
         self.inner.configure(real, config);
     }
 
-    only_30! { forward! { fn get_current_texture() -> Frame; } }
-    only_31! { forward! { fn get_current_texture(desc: Option<wgpu::TextureDescriptor<'static>>) -> Frame; } }
+    methods_of_this_version!(PlainSurface);
 }

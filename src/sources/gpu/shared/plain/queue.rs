@@ -24,9 +24,6 @@ pub(in super::super) fn counts_itself(queue: &wgpu::Queue) -> bool {
     queue.as_custom::<PlainQueue>().is_some()
 }
 
-only_30! { type Submission = u64; }
-only_31! { type Submission = Option<u64>; }
-
 impl QueueInterface for PlainQueue {
     fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, data: &[u8]) {
         let route = Route::Upload(buffer_end(buffer, offset));
@@ -70,7 +67,7 @@ impl QueueInterface for PlainQueue {
     fn submit(
         &self,
         command_buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>,
-    ) -> Submission {
+    ) -> super::super::version::Submission<u64> {
         self.link.submit(|| self.inner.submit(command_buffers))
     }
 
@@ -80,15 +77,5 @@ impl QueueInterface for PlainQueue {
         fn compact_blas(blas: &DispatchBlas) -> (Option<u64>, DispatchBlas);
         fn present(detail: &DispatchSurfaceOutputDetail);
     }
-    only_30! {
-        forward! {
-            fn write_staging_buffer(buffer: &DispatchBuffer, offset: u64, staging: &DispatchQueueWriteBuffer);
-        }
-    }
-    only_31! {
-        forward! {
-            fn write_staging_buffer(buffer: &DispatchBuffer, offset: u64, staging: DispatchQueueWriteBuffer);
-            fn present_with_damage(detail: &DispatchSurfaceOutputDetail, damage: &[wgpu::wgt::Rect<u32>]);
-        }
-    }
+    methods_of_this_version!(PlainQueue);
 }

@@ -1,7 +1,7 @@
 //! Gets at the backend handles inside wgpu's objects, which are private.
 //!
 //! wgpu passes an object's handle to whichever backend is asked about it, and wraps whichever
-//! handle a backend returns. The courier is a backend that does nothing but take and give them.
+//! handle a backend returns. The extractor is a backend that does nothing but take and give them.
 
 use std::future::ready;
 use std::pin::Pin;
@@ -11,17 +11,17 @@ use super::wgpu;
 use wgpu::custom::*;
 
 #[derive(Clone, Debug, Default)]
-struct Courier(Arc<Parcel>);
+struct Extractor(Arc<Handles>);
 
 #[derive(Debug, Default)]
-struct Parcel {
+struct Handles {
     adapter: OnceLock<DispatchAdapter>,
     device: OnceLock<DispatchDevice>,
     queue: OnceLock<DispatchQueue>,
     surface: OnceLock<DispatchSurface>,
 }
 
-pub(super) fn device_handle(device: &wgpu::Device) -> DispatchDevice {
+pub(in super::super) fn device_handle(device: &wgpu::Device) -> DispatchDevice {
     let configuration = wgpu::SurfaceConfiguration {
         usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
         format: wgpu::TextureFormat::Rgba8Unorm,
@@ -33,21 +33,21 @@ pub(super) fn device_handle(device: &wgpu::Device) -> DispatchDevice {
         alpha_mode: wgpu::CompositeAlphaMode::Auto,
         view_formats: Vec::new(),
     };
-    let courier = Courier::default();
-    courier.surface().configure(device, &configuration);
-    delivered(&courier.0.device)
+    let extractor = Extractor::default();
+    extractor.surface().configure(device, &configuration);
+    extracted(&extractor.0.device)
 }
 
 pub(super) fn adapter_handle(adapter: &wgpu::Adapter) -> DispatchAdapter {
-    let courier = Courier::default();
-    courier.surface().get_capabilities(adapter);
-    delivered(&courier.0.adapter)
+    let extractor = Extractor::default();
+    extractor.surface().get_capabilities(adapter);
+    extracted(&extractor.0.adapter)
 }
 
 pub(super) fn surface_handle(surface: &wgpu::Surface<'_>) -> DispatchSurface {
-    let courier = Courier::default();
-    wgpu::Adapter::from_custom(courier.clone()).is_surface_supported(surface);
-    delivered(&courier.0.surface)
+    let extractor = Extractor::default();
+    wgpu::Adapter::from_custom(extractor.clone()).is_surface_supported(surface);
+    extracted(&extractor.0.surface)
 }
 
 /// The device that has this handle.
@@ -55,33 +55,33 @@ pub(super) async fn device_from(
     device: DispatchDevice,
     queue: DispatchQueue,
 ) -> Result<wgpu::Device, wgpu::RequestDeviceError> {
-    let adapter = wgpu::Adapter::from_custom(Courier(Arc::new(Parcel {
+    let adapter = wgpu::Adapter::from_custom(Extractor(Arc::new(Handles {
         device: device.into(),
         queue: queue.into(),
-        ..Parcel::default()
+        ..Handles::default()
     })));
     let request = adapter.request_device(&wgpu::DeviceDescriptor::default());
     Ok(request.await?.0)
 }
 
-fn delivered<T: Clone>(slot: &OnceLock<T>) -> T {
+fn extracted<T: Clone>(slot: &OnceLock<T>) -> T {
     slot.get().cloned().expect("wgpu passes the handle on")
 }
 
-impl Courier {
+impl Extractor {
     fn surface(&self) -> wgpu::Surface<'static> {
         let target = wgpu::SurfaceTargetUnsafe::RawHandle {
             raw_display_handle: None,
             raw_window_handle: wgpu::rwh::WebWindowHandle::new(1).into(),
         };
-        // SAFETY: the target goes to the courier alone, which ignores it.
+        // SAFETY: the target goes to the extractor alone, which ignores it.
         let surface =
             unsafe { wgpu::Instance::from_custom(self.clone()).create_surface_unsafe(target) };
-        surface.expect("the courier makes any surface")
+        surface.expect("the extractor makes any surface")
     }
 }
 
-impl InstanceInterface for Courier {
+impl InstanceInterface for Extractor {
     fn new(_: wgpu::InstanceDescriptor) -> Self {
         Self::default()
     }
@@ -101,7 +101,7 @@ impl InstanceInterface for Courier {
     }
 }
 
-impl SurfaceInterface for Courier {
+impl SurfaceInterface for Extractor {
     fn get_capabilities(&self, adapter: &DispatchAdapter) -> wgpu::SurfaceCapabilities {
         let _ = self.0.adapter.set(adapter.clone());
         wgpu::SurfaceCapabilities::default()
@@ -111,8 +111,7 @@ impl SurfaceInterface for Courier {
         let _ = self.0.device.set(device.clone());
     }
 
-    only_30! { never_called! { fn get_current_texture() -> Frame; } }
-    only_31! { never_called! { fn get_current_texture(Option<wgpu::TextureDescriptor<'static>>) -> Frame; } }
+    methods_of_this_version!(ExtractorSurface);
 }
 
 /// What a surface's backend returns for a frame.
@@ -122,11 +121,11 @@ pub(super) type Frame = (
     DispatchSurfaceOutputDetail,
 );
 
-impl AdapterInterface for Courier {
+impl AdapterInterface for Extractor {
     fn request_device(&self, _: &wgpu::DeviceDescriptor<'_>) -> Pin<Box<dyn RequestDeviceFuture>> {
         Box::pin(ready(Ok((
-            delivered(&self.0.device),
-            delivered(&self.0.queue),
+            extracted(&self.0.device),
+            extracted(&self.0.queue),
         ))))
     }
 
@@ -143,9 +142,5 @@ impl AdapterInterface for Courier {
         fn get_presentation_timestamp() -> wgpu::PresentationTimestamp;
         fn cooperative_matrix_properties() -> Vec<wgpu::wgt::CooperativeMatrixProperties>;
     }
-    only_31! {
-        never_called! {
-            fn ray_tracing_invocation_reorder_mode() -> wgpu::wgt::RayTracingInvocationReorderMode;
-        }
-    }
+    methods_of_this_version!(ExtractorAdapter);
 }

@@ -1,4 +1,4 @@
-//! Which frames are plumbing that no reader wants to see.
+//! The frame filter: which frames no reader wants to see.
 
 use super::names::{Origin, Symbol};
 
