@@ -34,7 +34,7 @@ mod query;
 mod render;
 mod sources;
 
-pub use findings::api::{Finding, FindingKind, Severity};
+pub use findings::{Finding, FindingKind, Severity};
 pub use process::control::{
     Totals, checkpoint, domain_totals, pause, reset, reset_peak, restart_after_fork, resume,
     snapshot, totals,

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::finding::{Finding, FindingKind as Kind};
+use super::{Finding, FindingKind as Kind};
 use crate::profile::Profile;
 use crate::profile::managed::Backing;
 
@@ -11,16 +11,6 @@ fn by_rank(a: &Finding, b: &Finding) -> Ordering {
     b.severity
         .cmp(&a.severity)
         .then(b.share.total_cmp(&a.share))
-}
-
-/// Of several findings with one cause, the one with the lowest number explains the others.
-fn precedence(kind: Kind) -> u8 {
-    match kind {
-        Kind::Growth => 1,
-        Kind::Churn | Kind::Regrowth | Kind::SmallBlocks | Kind::Untouched => 2,
-        Kind::LongScratch | Kind::Unused => 2,
-        _ => 0,
-    }
 }
 
 /// A domain that is carved from the heap shows its faults in the heap too. Its own finding stays.
@@ -43,11 +33,8 @@ pub(super) fn without_what_is_carved(profile: &Profile, findings: &mut Vec<Findi
 }
 
 pub(super) fn one_for_each(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by(|a, b| {
-        precedence(a.kind)
-            .cmp(&precedence(b.kind))
-            .then(by_rank(a, b))
-    });
+    findings.sort_by(by_rank);
+    findings.sort_by_key(|it| it.kind.precedence());
     let mut kept: Vec<Finding> = Vec::new();
     for finding in findings {
         match kept.iter_mut().find(|first| explains(first, &finding)) {
@@ -74,7 +61,7 @@ fn explains(first: &Finding, other: &Finding) -> bool {
         (Kind::Pressure | Kind::Retention, _) => false,
         // One collection grows at several lines, and its entries are made at others.
         (Kind::Growth, Kind::Growth | Kind::Regrowth) | (Kind::Regrowth, Kind::Regrowth) => true,
-        (_, kind) => a == b && precedence(kind) > 0,
+        (_, kind) => a == b && kind.precedence() > 0,
     }
 }
 
@@ -83,6 +70,8 @@ fn add_growth(first: &mut Finding, other: &Finding) {
     first.bytes_at_stake = first.bytes_at_stake.map(|own| own.saturating_add(bytes));
     let errors = first.standard_error.zip(other.standard_error);
     first.standard_error = errors.map(|(a, b)| (a as f64).hypot(b as f64).ceil() as u64);
+    first.sites.extend(&other.sites);
+    first.sites.sort_unstable();
     first.share = (first.share + other.share).min(1.0);
     if let Some(line) = other.line() {
         let mark = if other.estimated { "~" } else { "" };

@@ -1,12 +1,11 @@
 //! `churn`: one line makes many blocks that die young.
 
-use memprof_runtime::raw::DomainId;
+use memprof_runtime::raw::{DomainId, Histogram};
 
-use super::finding::{Finding, FindingKind, Stake};
-use super::groups::{Group, counted, merged, scaled};
-use super::thresholds::Thresholds;
+use super::{Finding, Search, Stake};
 use crate::base::units;
-use crate::profile::Profile;
+use crate::query::askers::Asker;
+use crate::query::buckets::{counted, merged, scaled};
 use crate::query::percentiles::Percentiles;
 
 /// Fewer blocks than this are not churn, however large. A large block counts as short-lived if
@@ -46,67 +45,65 @@ const REUSE: &str = "make the buffer once, outside the loop, and clear() it for 
 const POOL: &str = "keep these blocks and reuse them, or take them from a pool";
 const HOST_POOL: &str = "make the buffer once, outside the loop, and clear() it for each use, or take it from a memprof::manage::Pool";
 
-pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
-    let many = group.allocations >= limits.churn_allocations;
-    if !many && group.allocated_bytes < limits.churn_bytes {
+pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
+    let limits = search.limits;
+    let many = asker.allocations >= limits.churn_allocations;
+    if !many && asker.allocated_bytes < limits.churn_bytes {
         return None;
     }
-    let recording = &profile.recording;
+    let recording = &search.profile.recording;
     let run_ns = recording.taken_ns.saturating_sub(recording.since_ns);
-    let mean_bytes = group.allocated_bytes.checked_div(group.allocations)?;
+    let mean_bytes = asker.allocated_bytes.checked_div(asker.allocations)?;
     let large = mean_bytes >= LARGE_BYTES;
     let young_ns = limits
         .churn_lifetime_ns
         .max(if large { run_ns / FEWEST_BLOCKS } else { 0 });
     let young_ns = young_ns.checked_next_power_of_two().unwrap_or(u64::MAX);
 
-    let lifetimes = merged(group.sites().map(|site| &site.lifetimes));
-    let young = died_young(
-        group,
-        counted(&lifetimes, |ns| ns <= young_ns),
-        counted(&lifetimes, |_| true),
-    );
+    let lifetimes = merged(asker.sites().map(|site| &site.lifetimes));
+    let young = died_young(asker, &lifetimes, young_ns);
     // Blocks that were live together cannot stand in for each other.
-    let young = young.min(
-        group
-            .allocations
-            .saturating_sub(group.at_peak.blocks.saturating_sub(1)),
-    );
-    let bytes = scaled(group.allocated_bytes, young, group.allocations);
+    let together = asker.at_peak.blocks.saturating_sub(1);
+    let young = young.min(asker.allocations.saturating_sub(together));
+    let bytes = scaled(asker.allocated_bytes, young, asker.allocations);
     let per_second = scaled(young, 1_000_000_000, run_ns.max(1));
-    let totals = group.totals();
+    let totals = asker.totals();
+    let marks = search.marks(asker.domain);
     let (stake, error) = if young >= limits.churn_allocations
         && per_second >= limits.churn_rate
-        && group.matters(young, totals.allocations, limits)
+        && search.matters(asker, young, totals.allocations)
     {
-        (Stake::Allocations(young), group.error_of_blocks(young))
+        (
+            Stake::Allocations(young),
+            marks.error_of_blocks(asker, young),
+        )
     } else if large
         && young >= FEWEST_BLOCKS
         && bytes >= limits.churn_bytes
         && scaled(bytes, 1_000_000_000, run_ns.max(1))
             >= limits.churn_rate.saturating_mul(LARGE_BYTES)
-        && group.matters(bytes, totals.allocated_bytes, limits)
+        && search.matters(asker, bytes, totals.allocated_bytes)
     {
-        (Stake::Traffic(bytes), group.marks().error(bytes, bytes))
+        (Stake::Traffic(bytes), marks.error(bytes, bytes))
     } else {
         return None;
     };
 
-    let (marks, median_ns) = (group.marks(), Percentiles::of(&lifetimes)?.p50);
+    let median_ns = Percentiles::of(&lifetimes)?.p50;
     let evidence = format!(
         "{} short-lived blocks of {} on average{}; half were freed within {}, and reuse would save {} of all allocations and {} of allocated bytes",
         marks.count(young),
         marks.bytes(mean_bytes),
-        group.inside(),
+        asker.inside(),
         units::duration(median_ns),
         units::percent(young.min(totals.allocations), totals.allocations),
         marks.bytes(bytes),
     );
-    let finding = group.finding(FindingKind::Churn, stake);
+    let finding = search.about(asker, stake);
     Some(
         finding
             .with_error(error)
-            .saying(evidence, advice(group, large))
+            .saying(evidence, advice(asker, large))
             .with_figure("blocks", young)
             .with_figure("allocated_bytes", bytes)
             .with_figure("blocks_per_second", per_second)
@@ -116,12 +113,14 @@ pub(super) fn find(profile: &Profile, group: &Group<'_>, limits: &Thresholds) ->
 
 /// Lifetimes come from a subsample, so they give the proportion and the exact counts give the
 /// number. A block that was last reallocated elsewhere has its lifetime there, and is not counted.
-fn died_young(group: &Group<'_>, timed_young: u64, timed: u64) -> u64 {
-    let reallocs = group.sum(|site| site.reallocs.as_ref().map_or(0, |it| it.count));
-    let freed = group
+fn died_young(asker: &Asker<'_>, lifetimes: &Histogram, young_ns: u64) -> u64 {
+    let timed_young = counted(lifetimes, |ns| ns <= young_ns);
+    let timed = counted(lifetimes, |_| true);
+    let reallocs = asker.sum(|site| site.reallocs.as_ref().map_or(0, |it| it.count));
+    let freed = asker
         .allocations
         .saturating_sub(reallocs)
-        .saturating_sub(group.live.blocks);
+        .saturating_sub(asker.live.blocks);
     if timed < freed / 2 {
         timed_young
     } else {
@@ -129,10 +128,10 @@ fn died_young(group: &Group<'_>, timed_young: u64, timed: u64) -> u64 {
     }
 }
 
-fn advice(group: &Group<'_>, large: bool) -> String {
-    if group.domain != DomainId::HOST {
+fn advice(asker: &Asker<'_>, large: bool) -> String {
+    if asker.domain != DomainId::HOST {
         return POOL.into();
-    } else if let Some(callee) = group.callee() {
+    } else if let Some(callee) = asker.callee() {
         return format!(
             "call {callee} less often: keep its result, or use a form of it that fills a buffer of yours"
         );
@@ -141,7 +140,7 @@ fn advice(group: &Group<'_>, large: bool) -> String {
         let named = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         Some(REMEDIES.iter().find(|(parts, _)| named(parts))?.1)
     };
-    group
+    asker
         .std_calls()
         .into_iter()
         .find_map(remedy)

@@ -4,77 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use memprof_runtime::raw::{DomainId, SiteId};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
+use super::FindingKind;
 use crate::profile::{Profile, printable};
 use crate::query::sites::{self, Location};
-
-macro_rules! kinds {
-    ($($(#[$doc:meta])* $kind:ident = $name:literal,)*) => {
-        /// What a [`Finding`] is about.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum FindingKind {
-            $($(#[$doc])* $kind,)*
-        }
-
-        impl FindingKind {
-            pub(crate) const ALL: &[Self] = &[$(Self::$kind),*];
-
-            /// Its name in reports, such as `small-blocks`.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$kind => $name,)*
-                }
-            }
-        }
-    };
-}
-
-kinds! {
-    /// A site's live bytes keep rising.
-    Growth = "growth",
-    /// A site makes many short-lived blocks.
-    Churn = "churn",
-    /// A site grows its blocks by chains of reallocs.
-    Regrowth = "regrowth",
-    /// A site holds very many small blocks.
-    SmallBlocks = "small-blocks",
-    /// Large blocks have pages that were never touched, or alignment wastes bytes.
-    Untouched = "untouched",
-    /// The resident set is far over the live heap.
-    Retention = "retention",
-    /// Memory use is near its limit.
-    Pressure = "pressure",
-    /// Memory that is tagged as scratch lives long.
-    LongScratch = "long-scratch",
-    /// Blocks of a declared domain are held long after their last use.
-    Unused = "unused",
-    /// GPU memory is still held after its resources were dropped.
-    GpuRetained = "gpu-retained",
-    /// Staging memory for uploads piles up.
-    GpuStaging = "gpu-staging",
-    /// A GPU's allocator holds far more than it has handed out.
-    GpuFragmentation = "gpu-fragmentation",
-    /// Buffers or textures are made anew each frame.
-    GpuRecreated = "gpu-recreated",
-    /// Many small writes could be one.
-    GpuSmallWrites = "gpu-small-writes",
-    /// A mappable buffer is used as working memory.
-    GpuMappable = "gpu-mappable",
-}
-
-impl fmt::Display for FindingKind {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
-    }
-}
-
-impl Serialize for FindingKind {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
-}
 
 /// How much a [`Finding`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -119,6 +53,9 @@ pub struct Finding {
     pub(crate) domain: String,
     /// Absent if it is about a whole domain.
     pub(crate) site: Option<Location>,
+    /// The sites whose blocks it is about, in order. Empty if it is about a whole domain.
+    #[serde(skip)]
+    pub(crate) sites: Vec<SiteId>,
     pub(crate) evidence: String,
     pub(crate) advice: String,
     pub(crate) bytes_at_stake: Option<u64>,
@@ -158,6 +95,7 @@ impl Finding {
             },
             domain: totals.map(|it| it.name.clone()).unwrap_or_default(),
             site: None,
+            sites: Vec::new(),
             evidence: String::new(),
             advice: String::new(),
             bytes_at_stake: bytes,
@@ -169,8 +107,12 @@ impl Finding {
         }
     }
 
-    pub(crate) fn at(mut self, profile: &Profile, site: SiteId) -> Self {
-        self.site = Some(sites::location(profile, site));
+    /// Makes it about `all` these sites, which are shown as the first. With none, it stays as it is.
+    pub(crate) fn at(mut self, profile: &Profile, all: impl IntoIterator<Item = SiteId>) -> Self {
+        self.sites = all.into_iter().collect();
+        self.site = self.sites.first().map(|&it| sites::location(profile, it));
+        self.sites.sort_unstable();
+        self.sites.dedup();
         self
     }
 

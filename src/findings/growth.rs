@@ -1,16 +1,14 @@
 //! `growth`: a line's live bytes keep rising, over checkpoints or over time.
 
-use std::collections::BTreeMap;
-
 use memprof_runtime::raw::{DomainId, HistoryPoint, SiteId};
 
-use super::finding::{Finding, FindingKind, Severity, Stake};
-use super::groups::{Marks, counted, merged, scaled};
-use super::thresholds::Thresholds;
 use super::trend::{self, Needs, Point, Rise};
+use super::{Finding, Severity, Stake, Thresholds};
 use crate::base::units;
 use crate::profile::Profile;
 use crate::profile::names::{Origin, Symbol};
+use crate::query::askers::frames;
+use crate::query::buckets::{counted, merged, scaled};
 use crate::query::figures::{Basis, Metric, total};
 
 /// A rise over time needs this many points of the history.
@@ -34,12 +32,14 @@ struct Line<'a> {
 }
 
 struct Search<'a> {
+    search: &'a super::Search<'a>,
     profile: &'a Profile,
     limits: &'a Thresholds,
     lines: Vec<Line<'a>>,
 }
 
-pub(super) fn find(profile: &Profile, limits: &Thresholds) -> Vec<Finding> {
+pub(super) fn find(search: &super::Search<'_>) -> Vec<Finding> {
+    let (profile, limits) = (search.profile, search.limits);
     let history = &profile.recording.history;
     let history = &history[history.len().saturating_sub(MOST_POINTS)..];
     let axes = [true, false].map(|by_checkpoint| Axis {
@@ -49,8 +49,9 @@ pub(super) fn find(profile: &Profile, limits: &Thresholds) -> Vec<Finding> {
             .collect(),
         by_checkpoint,
     });
-    let lines = lines(profile, history, limits);
+    let lines = lines(search, history);
     let search = Search {
+        search,
         profile,
         limits,
         lines,
@@ -62,10 +63,7 @@ pub(super) fn find(profile: &Profile, limits: &Thresholds) -> Vec<Finding> {
 /// Why no rise could have been found, if the run was too short for one.
 pub(super) fn too_short(profile: &Profile, limits: &Thresholds) -> Option<String> {
     let recording = &profile.recording;
-    let checkpoints = recording
-        .history
-        .iter()
-        .filter(|it| it.checkpoint.is_some());
+    let checkpoints = recording.history.iter().flat_map(|it| &it.checkpoint);
     let enough = recording.taken_ns >= limits.growth_time_ns
         || checkpoints.count() as u64 >= limits.growth_checkpoints;
     (!enough).then(|| {
@@ -78,38 +76,31 @@ pub(super) fn too_short(profile: &Profile, limits: &Thresholds) -> Option<String
 }
 
 /// The lines that ever held enough.
-fn lines<'a>(profile: &'a Profile, history: &[HistoryPoint], limits: &Thresholds) -> Vec<Line<'a>> {
-    let (recording, calls) = (&profile.recording, profile.calls());
+fn lines<'a>(search: &super::Search<'a>, history: &[HistoryPoint]) -> Vec<Line<'a>> {
+    let (profile, recording) = (search.profile, &search.profile.recording);
     let mut highest = rustc_hash::FxHashMap::<SiteId, u64>::default();
     for &(site, bytes) in history.iter().flat_map(|point| &point.live_bytes) {
         let so_far = highest.entry(site).or_default();
         *so_far = bytes.max(*so_far);
     }
-    let mut by_location = BTreeMap::<_, Vec<SiteId>>::new();
-    for &site in highest.keys() {
-        let place = recording.sites[site.index()].place;
-        if profile.managed.is_idle(place.mark) {
-            continue;
-        }
-        by_location
-            .entry((place.domain, calls.location(place.stack)))
-            .or_default()
-            .push(site);
-    }
-    by_location.retain(|&(domain, _), sites| {
-        Basis::of(recording, domain, Metric::Live).is_present()
-            && total(sites.iter().map(|site| highest[site])) >= limits.growth_bytes
+    let mut listed: Vec<SiteId> = highest.keys().copied().collect();
+    listed.retain(|site| {
+        !profile
+            .managed
+            .is_idle(recording.sites[site.index()].place.mark)
     });
-    let lines = by_location
-        .into_iter()
-        .map(|((domain, location), mut sites)| {
-            sites.sort_unstable();
-            Line {
-                domain,
-                location: calls.symbol(location),
-                sites,
-            }
+    listed.sort_unstable();
+    let lines = search
+        .by_line(listed, |&site| site)
+        .filter(|(domain, sites)| {
+            Basis::of(recording, *domain, Metric::Live).is_present()
+                && total(sites.iter().map(|site| highest[site])) >= search.limits.growth_bytes
         });
+    let lines = lines.map(|(domain, sites)| Line {
+        domain,
+        location: profile.location(sites[0]),
+        sites,
+    });
     lines.collect()
 }
 
@@ -203,9 +194,7 @@ impl Search<'_> {
         let Some([last_but_one, last]) = rise.doubled_at else {
             return false;
         };
-        let is_hashed = self
-            .frames(table)
-            .any(|it| it.function.contains("hashbrown"));
+        let is_hashed = frames(self.profile, table).any(|it| it.function.contains("hashbrown"));
         let position = if is_hashed { last_but_one } else { last };
         let function = &self.profile.location(table).function;
         let beside = self
@@ -237,7 +226,7 @@ impl Search<'_> {
     }
 
     fn describe(&self, axis: &Axis<'_>, line: &Line<'_>, sites: &[SiteId], rise: Rise) -> Finding {
-        let (profile, marks) = (self.profile, Marks::of(self.profile, line.domain));
+        let (profile, marks) = (self.profile, self.search.marks(line.domain));
         let (first, last) = (axis.points[rise.first], axis.points[rise.last]);
         let (from, to) = (held(first, sites), held(last, sites));
         let (gain, span_ns) = (
@@ -248,17 +237,14 @@ impl Search<'_> {
         let gain_of = |site: &&SiteId| held(last, &[**site]).saturating_sub(held(first, &[**site]));
         let site = *sites.iter().max_by_key(gain_of).unwrap_or(&sites[0]);
 
-        let mut finding = Finding::new(
-            profile,
-            FindingKind::Growth,
-            line.domain,
-            Stake::Bytes(gain),
-        )
-        .at(profile, site)
-        .with_figure("first_bytes", from)
-        .with_figure("last_bytes", to)
-        .with_figure("span_ns", span_ns)
-        .with_figure("bytes_per_second", per_second);
+        let mut finding = self
+            .search
+            .finding(line.domain, Stake::Bytes(gain))
+            .at(profile, [site].into_iter().chain(sites.iter().copied()))
+            .with_figure("first_bytes", from)
+            .with_figure("last_bytes", to)
+            .with_figure("span_ns", span_ns)
+            .with_figure("bytes_per_second", per_second);
         let mut evidence = format!(
             "live bytes rose from {} to {}",
             marks.bytes(from),
@@ -267,12 +253,8 @@ impl Search<'_> {
         if let (Some(a), Some(b)) = (&first.checkpoint, &last.checkpoint) {
             evidence += &format!(" between the checkpoints \"{a}\" and \"{b}\"");
             // Thinned checkpoints no longer tell how many there were.
-            if !profile
-                .recording
-                .limits
-                .iter()
-                .any(|it| it.kind == "checkpoints")
-            {
+            let passed = &profile.recording.limits;
+            if !passed.iter().any(|it| it.kind == "checkpoints") {
                 let each = gain / (rise.last - rise.first) as u64;
                 evidence += &format!(", {} from one to the next", marks.bytes(each));
                 finding = finding.with_figure("bytes_per_checkpoint", each);
@@ -323,27 +305,17 @@ impl Search<'_> {
         finding.with_error(error).saying(evidence, advice)
     }
 
-    /// Innermost first.
-    fn frames(&self, site: SiteId) -> impl Iterator<Item = &Symbol> {
-        let calls = self.profile.calls();
-        let frames = calls.frames(self.profile.recording.sites[site.index()].place.stack);
-        frames.map(|id| calls.symbol(id))
-    }
-
     /// The user's function that called the one that a site is shown as.
     fn caller(&self, site: SiteId) -> Option<&Symbol> {
-        self.frames(site)
+        frames(self.profile, site)
             .filter(|it| it.origin == Origin::Own)
             .nth(1)
     }
 
     /// The live bytes that are older than an age, and that age. Absent if nothing is live.
     fn survivors(&self, sites: &[SiteId]) -> Option<(u64, u64)> {
-        let sites = || {
-            sites
-                .iter()
-                .map(|site| &self.profile.recording.sites[site.index()])
-        };
+        let all = &self.profile.recording.sites;
+        let sites = || sites.iter().map(|site| &all[site.index()]);
         let live_bytes = total(sites().map(|site| site.live_bytes));
         let ages = merged(sites().map(|site| &site.live_ages));
         let age_ns = self

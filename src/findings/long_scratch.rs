@@ -1,40 +1,26 @@
 //! `long-scratch`: memory that is tagged as scratch lives long.
 
-use std::collections::BTreeMap;
-
 use memprof_runtime::raw::{DomainId, SiteId};
 
-use super::finding::{Finding, FindingKind, Stake};
-use super::groups::{Marks, counted, merged, scaled};
-use super::thresholds::Thresholds;
+use super::{Finding, Search, Stake};
 use crate::base::units;
-use crate::profile::Profile;
+use crate::query::buckets::{counted, merged, scaled};
 use crate::query::figures::{Basis, Metric, total};
 use crate::query::managed::purposes::Purposes;
 
-pub(super) fn find(profile: &Profile, limits: &Thresholds) -> Vec<Finding> {
-    let Some(purposes) = Purposes::of(profile) else {
+pub(super) fn find(search: &Search<'_>) -> Vec<Finding> {
+    let Some(purposes) = Purposes::of(search.profile) else {
         return Vec::new();
     };
-    let mut lines = BTreeMap::<_, Vec<SiteId>>::new();
-    for (id, site) in (0..).map(SiteId).zip(&profile.recording.sites) {
-        if purposes.get(site) == Some("scratch") {
-            let line = profile.calls().location(site.place.stack);
-            lines.entry((site.place.domain, line)).or_default().push(id);
-        }
-    }
-    let judged = lines
-        .iter()
-        .map(|(&(domain, _), ids)| judge(profile, domain, ids, limits));
-    judged.flatten().collect()
+    let sites = (0..).map(SiteId).zip(&search.profile.recording.sites);
+    let scratch = sites.filter(|(_, site)| purposes.get(site) == Some("scratch"));
+    let lines = search.by_line(scratch.map(|it| it.0), |&id| id);
+    let found = lines.filter_map(|(domain, ids)| judge(search, domain, &ids));
+    found.collect()
 }
 
-fn judge(
-    profile: &Profile,
-    domain: DomainId,
-    ids: &[SiteId],
-    limits: &Thresholds,
-) -> Option<Finding> {
+fn judge(search: &Search<'_>, domain: DomainId, ids: &[SiteId]) -> Option<Finding> {
+    let (profile, limits) = (search.profile, search.limits);
     let (recording, long_ns) = (&profile.recording, limits.long_scratch_time_ns);
     Basis::of(recording, domain, Metric::Live)
         .is_present()
@@ -59,22 +45,17 @@ fn judge(
         .fold(live.max(freed), u64::max);
     (bytes >= limits.long_scratch_bytes.max(1)).then_some(())?;
 
-    let marks = Marks::of(profile, domain);
+    let marks = search.marks(domain);
     let evidence = format!(
         "{} that is tagged as scratch lived for {} or more",
         marks.bytes(bytes),
         units::duration(long_ns)
     );
     let advice = "free it, or give it back to its pool, when its step ends; if it is meant to stay, tag it as a cache";
-    let finding = Finding::new(
-        profile,
-        FindingKind::LongScratch,
-        domain,
-        Stake::Bytes(bytes),
-    );
+    let finding = search.finding(domain, Stake::Bytes(bytes));
     Some(
         finding
-            .at(profile, ids[0])
+            .at(profile, ids.iter().copied())
             .with_error(marks.error(bytes, bytes))
             .saying(evidence, advice)
             .with_figure("long_lived_bytes", bytes),

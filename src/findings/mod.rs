@@ -1,53 +1,96 @@
-//! Findings: what is worth changing, with the evidence. Each kind has a file of its own.
+//! Findings: what is worth changing, with the evidence. A kind is a file, and a row in `kinds`.
 
-pub(crate) mod api;
 mod causes;
 mod churn;
 pub(crate) mod finding;
 mod gpu;
-pub(crate) mod groups;
 mod growth;
+mod kinds;
 mod long_scratch;
+mod needs;
 mod pressure;
 mod regrowth;
 mod retention;
+mod search;
 mod small_blocks;
 #[cfg(test)]
 mod tests;
-pub(crate) mod thresholds;
+mod thresholds;
 mod trend;
 mod untouched;
 mod unused;
 
-use memprof_runtime::raw::Mode;
+use finding::Stake;
+pub use finding::{Finding, Severity};
+pub use kinds::FindingKind;
+use kinds::KINDS;
+pub(crate) use kinds::Thresholds;
+pub(crate) use needs::not_looked_for;
+use search::Search;
 
-use crate::profile::Profile;
-use finding::Finding;
-use thresholds::Thresholds;
+use crate::profile::{Error, ErrorKind, Profile};
+use crate::query::askers;
+use memprof_runtime::internal;
+
+impl Profile {
+    /// What is worth changing, the most important first. A healthy program has none.
+    ///
+    /// ```
+    /// # #[global_allocator]
+    /// # static ALLOC: memprof::Allocator = memprof::Allocator::system().no_report();
+    /// # fn main() {
+    /// let mut log = Vec::new();
+    /// for epoch in 0..8 {
+    ///     log.push(vec![1_u8; 100_000]);
+    ///     memprof::checkpoint(format!("epoch {epoch}"));
+    /// }
+    /// let findings = memprof::snapshot().findings();
+    /// assert_eq!(findings[0].kind(), memprof::FindingKind::Growth);
+    /// println!("{}\n{}", findings[0], findings[0].advice());
+    /// # }
+    /// ```
+    pub fn findings(&self) -> Vec<Finding> {
+        internal(|| all(self))
+    }
+
+    /// Changes the thresholds of this profile's findings, in every view and in the file that
+    /// [`save`](Self::save) writes. Those not named stay as the run had them. After an error none
+    /// has changed.
+    ///
+    /// ```
+    /// let mut profile = memprof::snapshot();
+    /// profile.set_thresholds("growth-bytes=1MiB, share=10%, churn=off")?;
+    /// assert!(profile.set_thresholds("growth-bytes=plenty").is_err());
+    /// # Ok::<(), memprof::Error>(())
+    /// ```
+    pub fn set_thresholds(&mut self, settings: &str) -> Result<(), Error> {
+        internal(|| {
+            let checked = Thresholds::default().apply(settings);
+            checked.map_err(|why| Error::new(ErrorKind::Threshold, why))?;
+            self.process.thresholds = format!("{},{settings}", self.process.thresholds);
+            Ok(())
+        })
+    }
+}
 
 /// One for each cause, the most important first.
 pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
     let limits = &Thresholds::stored(&profile.process.thresholds);
-    let groups = groups::all(profile);
-    let mut findings = gpu::all(profile, limits);
-    findings.extend(growth::find(profile, limits));
-    findings.extend(untouched::pages(profile, limits));
-    findings.extend(long_scratch::find(profile, limits));
-    findings.extend(unused::find(profile, limits));
-    for group in &groups {
-        findings.extend(churn::find(profile, group, limits));
-        findings.extend(regrowth::find(group, limits));
-        findings.extend(small_blocks::find(group, limits));
-        findings.extend(untouched::padding(group, limits));
+    let askers = &askers::all(profile);
+    let mut findings = Vec::new();
+    for row in KINDS.iter().filter(|it| !limits.off.contains(&it.kind)) {
+        findings.extend(
+            Search {
+                profile,
+                limits,
+                askers,
+                row,
+            }
+            .run(),
+        );
     }
-    findings.extend(retention::find(profile, &groups, limits));
-    findings.extend(pressure::find(profile, &groups, limits));
-    findings.retain(|finding| !limits.off.contains(&finding.kind));
     // One lucky sample of a tiny block stands for tens of thousands.
-    findings.retain(|it| {
-        it.standard_error
-            .is_none_or(|error| error <= it.stake() / 2)
-    });
+    findings.retain(|it| it.standard_error <= Some(it.stake() / 2));
     causes::without_what_is_carved(profile, &mut findings);
     causes::one_for_each(findings)
 }
@@ -56,40 +99,4 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
 #[cfg(feature = "render")]
 pub(crate) fn too_short_for_growth(profile: &Profile) -> Option<String> {
     growth::too_short(profile, &Thresholds::stored(&profile.process.thresholds))
-}
-
-/// The kinds that this profile could not show, as `kinds: why`.
-pub(crate) fn not_looked_for(profile: &Profile) -> Vec<String> {
-    let limits = Thresholds::stored(&profile.process.thresholds);
-    let (recording, system) = (&profile.recording, &profile.process.system);
-    let mut gaps = Vec::new();
-    let too_short = growth::too_short(profile, &limits).map(|why| format!("growth: {why}"));
-    match recording.mode {
-        Mode::Exact => gaps.extend(too_short),
-        Mode::Sampled => {
-            gaps.extend(too_short);
-            gaps.push("regrowth on the host: it needs MEMPROF_MODE=exact".into());
-        }
-        mode => gaps.push(format!(
-            "growth, churn, regrowth, small-blocks and untouched on the host: mode {} records no sites; they need MEMPROF_MODE=exact",
-            mode.name()
-        )),
-    }
-    for domain in &recording.domains {
-        let why = domain.frees_unseen.as_ref();
-        gaps.extend(why.map(|why| format!("growth and churn on {}: {why}", domain.name)));
-    }
-    if system.resident_bytes.is_none() {
-        gaps.push("retention: the system gave no resident set".into());
-    }
-    if system.highest_load.is_none() {
-        gaps.push("pressure on the host: the system gave no memory limit".into());
-    }
-    gaps.extend(
-        limits
-            .off
-            .iter()
-            .map(|kind| format!("{kind}: it is switched off")),
-    );
-    gaps
 }

@@ -1,19 +1,20 @@
-//! `pressure`: memory use came near the limit of the cgroup or the machine.
+//! `pressure`: memory use came near the limit of the cgroup, the machine or a GPU.
 
 use memprof_runtime::raw::DomainId;
 
-use super::finding::{Finding, FindingKind, Severity, Stake};
-use super::groups::Group;
-use super::thresholds::Thresholds;
+use super::{Finding, Search, Severity, Stake};
 use crate::base::units::{bytes, counted, duration, percent};
-use crate::profile::Profile;
+use crate::profile::gpu::Device;
 use crate::profile::system::Pressure;
 
-pub(super) fn find(
-    profile: &Profile,
-    groups: &[Group<'_>],
-    limits: &Thresholds,
-) -> Option<Finding> {
+pub(super) fn find(search: &Search<'_>) -> Vec<Finding> {
+    let devices = search.profile.gpu.devices.iter();
+    let found = devices.filter_map(|device| of_gpu(search, device));
+    found.chain(of_host(search)).collect()
+}
+
+fn of_host(search: &Search<'_>) -> Option<Finding> {
+    let (profile, limits, askers) = (search.profile, search.limits, search.askers);
     let system = &profile.process.system;
     let load = system.highest_load?;
     let (level, ours) = (load.pressure(), load.resident_bytes?);
@@ -34,35 +35,52 @@ pub(super) fn find(
         let faults = counted(faults, "major page fault");
         evidence += &format!(", and has {} in swap and {faults}", bytes(swapped));
     }
-    let mut finding = Finding::new(
-        profile,
-        FindingKind::Pressure,
-        DomainId::HOST,
-        Stake::Bytes(ours),
-    );
+    let mut finding = search.finding(DomainId::HOST, Stake::Bytes(ours));
     finding.share = (ours as f64 / load.limit_bytes as f64).min(1.0);
     let mut advice =
         "raise the limit, or hold less at once: the flamegraph of the peak shows what".into();
-    let host = groups.iter().filter(|group| group.domain == DomainId::HOST);
-    if let Some(largest) = host.max_by_key(|group| group.at_peak.bytes)
+    let host = askers.iter().filter(|asker| asker.domain == DomainId::HOST);
+    if let Some(largest) = host.max_by_key(|asker| asker.at_peak.bytes)
         && largest.at_peak.bytes >= ours / 10
     {
-        finding = finding.at(profile, largest.busiest);
+        finding = finding.at(profile, largest.ids.iter().copied());
         advice = format!(
             "raise the limit, or hold less at once by streaming or in smaller batches; start with this line, which held {} at the peak",
-            largest.marks().bytes(largest.at_peak.bytes)
+            search.marks(DomainId::HOST).bytes(largest.at_peak.bytes)
         );
     }
-    let severity = match level {
+    let finding = finding.saying(evidence, advice);
+    Some(rated(finding, load.used_bytes, load.limit_bytes))
+}
+
+fn of_gpu(search: &Search<'_>, device: &Device) -> Option<Finding> {
+    let readings = device.fullest.iter().chain(&device.latest);
+    let drivers = readings.filter_map(|reading| reading.driver.as_ref().ok());
+    let driver = drivers
+        .filter(|it| it.budget_bytes > 0)
+        .max_by_key(|it| Pressure::of(it.usage_bytes, it.budget_bytes))?;
+    let (usage, budget) = (driver.usage_bytes, driver.budget_bytes);
+    let level =
+        Some(Pressure::of(usage, budget)).filter(|&level| level >= search.limits.pressure_level)?;
+    let evidence = format!(
+        "{level}: the driver counted {}, {} of its budget of {}",
+        bytes(usage),
+        percent(usage, budget),
+        bytes(budget)
+    );
+    let advice = "start with the sites that hold the most at this domain's peak";
+    let finding = search.finding(device.domain, Stake::Bytes(usage));
+    Some(rated(finding.saying(evidence, advice), usage, budget))
+}
+
+fn rated(finding: Finding, used_bytes: u64, limit_bytes: u64) -> Finding {
+    let severity = match Pressure::of(used_bytes, limit_bytes) {
         Pressure::Critical | Pressure::High => Severity::High,
         Pressure::Elevated => Severity::Medium,
         Pressure::Moderate | Pressure::Low => Severity::Low,
     };
-    Some(
-        finding
-            .saying(evidence, advice)
-            .with_severity(severity)
-            .with_figure("used_bytes", load.used_bytes)
-            .with_figure("limit_bytes", load.limit_bytes),
-    )
+    finding
+        .with_severity(severity)
+        .with_figure("used_bytes", used_bytes)
+        .with_figure("limit_bytes", limit_bytes)
 }

@@ -1,18 +1,19 @@
 //! `regrowth`: one line grows its blocks step by step, where one reservation would do.
 
-use super::finding::{Finding, FindingKind, Severity, Stake};
-use super::groups::{Group, counted, merged};
-use super::thresholds::Thresholds;
+use super::{Finding, Search, Severity, Stake};
 use crate::base::units;
+use crate::query::askers::Asker;
+use crate::query::buckets::{counted, merged};
 use crate::query::figures::total;
 use crate::query::percentiles::Percentiles;
 
-pub(super) fn find(group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
-    if group.allocations < limits.regrowth_reallocs && group.allocated_bytes < limits.regrowth_bytes
+pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
+    let limits = search.limits;
+    if asker.allocations < limits.regrowth_reallocs && asker.allocated_bytes < limits.regrowth_bytes
     {
         return None;
     }
-    let reallocs = || group.sites().filter_map(|site| site.reallocs.as_deref());
+    let reallocs = || asker.sites().filter_map(|site| site.reallocs.as_deref());
     let grown = total(reallocs().map(|it| it.grown));
     let outgrown_bytes = total(reallocs().map(|it| it.outgrown_bytes));
     let lengths = merged(reallocs().map(|it| &it.chain_lengths));
@@ -34,15 +35,15 @@ pub(super) fn find(group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
     if only_shrinks || in_chains / 2 < chains || in_chains < grown / 4 {
         return None;
     }
-    let totals = group.totals();
+    let totals = asker.totals();
     let steps = steps.min(totals.allocations);
     let mut finding =
-        if steps >= limits.regrowth_reallocs && group.matters(steps, totals.allocations, limits) {
-            group.finding(FindingKind::Regrowth, Stake::Allocations(steps))
+        if steps >= limits.regrowth_reallocs && search.matters(asker, steps, totals.allocations) {
+            search.about(asker, Stake::Allocations(steps))
         } else if outgrown_bytes >= limits.regrowth_bytes
-            && group.matters(outgrown_bytes, totals.allocated_bytes, limits)
+            && search.matters(asker, outgrown_bytes, totals.allocated_bytes)
         {
-            group.finding(FindingKind::Regrowth, Stake::Traffic(outgrown_bytes))
+            search.about(asker, Stake::Traffic(outgrown_bytes))
         } else {
             return None;
         };
@@ -62,11 +63,11 @@ pub(super) fn find(group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
     let evidence = format!(
         "{}{} grew {blocks}, and up to {} was copied",
         units::counted(steps, "realloc"),
-        group.inside(),
+        asker.inside(),
         units::bytes(outgrown_bytes),
     );
     let reserve = format!("{} bytes", units::count(sizes.p90));
-    let advice = match group.callee() {
+    let advice = match asker.callee() {
         Some(callee) => format!(
             "use a form of {callee} that takes a buffer or a capacity, and give it {reserve}"
         ),

@@ -2,25 +2,21 @@
 
 use memprof_runtime::raw::{DomainId, Gauge, HistoryPoint, Snapshot};
 
-use super::finding::{Finding, FindingKind, Stake};
-use super::groups::Group;
 use super::small_blocks::MOST_OVERHEAD_BYTES;
-use super::thresholds::Thresholds;
+use super::{Finding, Search, Stake, Thresholds};
 use crate::base::units::bytes;
-use crate::profile::{Profile, Reason};
+use crate::profile::Reason;
+use crate::query::askers::Asker;
 use crate::query::figures::total;
 use crate::query::resident::Resident;
 
-pub(super) fn find(
-    profile: &Profile,
-    groups: &[Group<'_>],
-    limits: &Thresholds,
-) -> Option<Finding> {
+pub(super) fn judge(search: &Search<'_>) -> Option<Finding> {
+    let (profile, limits, askers) = (search.profile, search.limits, search.askers);
     let (recording, resident) = (&profile.recording, Resident::of(profile)?);
-    let host = || groups.iter().filter(|group| group.domain == DomainId::HOST);
+    let host = || askers.iter().filter(|asker| asker.domain == DomainId::HOST);
     // Blocks' headers are the business of `small-blocks`. A driver's memory, and that of a domain
     // which the user declared, is resident but not on the heap.
-    let headers = total(host().map(|group| group.live.blocks)).saturating_mul(MOST_OVERHEAD_BYTES);
+    let headers = total(host().map(|asker| asker.live.blocks)).saturating_mul(MOST_OVERHEAD_BYTES);
     let has_other_domains = recording
         .domains
         .iter()
@@ -41,13 +37,8 @@ pub(super) fn find(
         return None;
     }
 
-    let mut finding = Finding::new(
-        profile,
-        FindingKind::Retention,
-        DomainId::HOST,
-        Stake::Bytes(excess),
-    );
-    let released = |group: &&Group<'_>| group.at_peak.bytes.saturating_sub(group.live.bytes);
+    let mut finding = search.finding(DomainId::HOST, Stake::Bytes(excess));
+    let released = |asker: &&Asker<'_>| asker.at_peak.bytes.saturating_sub(asker.live.bytes);
     let freer = host()
         .max_by_key(released)
         .filter(|it| released(it) >= excess / 4);
@@ -71,9 +62,9 @@ pub(super) fn find(
         bytes(resident.bytes),
         resident.parts()
     );
-    if let Some(group) = freer.filter(|_| free >= rest || resident.allocator_free_bytes.is_none()) {
-        finding = finding.at(profile, group.busiest);
-        let freed = group.marks().bytes(released(&group));
+    if let Some(asker) = freer.filter(|_| free >= rest || resident.allocator_free_bytes.is_none()) {
+        finding = finding.at(profile, asker.ids.iter().copied());
+        let freed = search.marks(asker.domain).bytes(released(&asker));
         evidence += &format!("; this line has freed {freed} since the peak");
     }
     finding.figures.extend(

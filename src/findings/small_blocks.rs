@@ -2,9 +2,9 @@
 
 use memprof_runtime::raw::DomainId;
 
-use super::finding::{Finding, FindingKind, Stake};
-use super::groups::{Group, counted, merged, scaled};
-use super::thresholds::Thresholds;
+use super::{Finding, Search, Stake};
+use crate::query::askers::Asker;
+use crate::query::buckets::{counted, merged, scaled};
 use crate::query::figures::total;
 
 /// The most that [`overhead`] gives for a block of eight bytes or more.
@@ -17,16 +17,17 @@ fn overhead(size: u64) -> u64 {
         .saturating_sub(size)
 }
 
-pub(super) fn find(group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
-    let (held, when) = group.most_held();
+pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
+    let limits = search.limits;
+    let (held, when) = asker.most_held();
     let mean_bytes = held.bytes.checked_div(held.blocks)?;
-    if group.domain != DomainId::HOST
+    if asker.domain != DomainId::HOST
         || held.blocks < limits.small_blocks_count
         || mean_bytes > limits.small_blocks_size
     {
         return None;
     }
-    let sizes = merged(group.sites().map(|site| &site.sizes));
+    let sizes = merged(asker.sites().map(|site| &site.sizes));
     let of_all = sizes
         .iter()
         .map(|&(size, count)| overhead(size).saturating_mul(count));
@@ -34,30 +35,30 @@ pub(super) fn find(group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
         0 => overhead(mean_bytes).saturating_mul(held.blocks),
         allocations => scaled(total(of_all), held.blocks, allocations),
     };
-    if !group.matters(overhead_bytes, group.totals().peak_bytes, limits) {
+    if !search.matters(asker, overhead_bytes, asker.totals().peak_bytes) {
         return None;
     }
-    let marks = group.marks();
+    let marks = search.marks(asker.domain);
     let evidence = format!(
         "{} blocks of {} on average {when}{}; to their {}, glibc's headers and rounding would add about {}",
         marks.count(held.blocks),
         marks.bytes(mean_bytes),
-        group.inside(),
+        asker.inside(),
         marks.bytes(held.bytes),
         marks.bytes(overhead_bytes),
     );
     let is_text = |name: &&str| ["str", "fmt::"].iter().any(|part| name.contains(part));
-    let advice = if group.dependency.is_some() {
+    let advice = if asker.dependency.is_some() {
         "keep fewer of these values at once, or turn them into a more compact type of your own"
-    } else if group.std_calls().iter().any(is_text) {
+    } else if asker.std_calls().iter().any(is_text) {
         "keep the text in one String and hold ranges of it, intern it, or use a string type that stores short text inline"
     } else {
         "store the values inline, in one Vec or an arena, and refer to them by index"
     };
-    let finding = group.finding(FindingKind::SmallBlocks, Stake::Bytes(overhead_bytes));
+    let finding = search.about(asker, Stake::Bytes(overhead_bytes));
     Some(
         finding
-            .with_error(group.error_of_blocks(held.blocks))
+            .with_error(marks.error_of_blocks(asker, held.blocks))
             .saying(evidence, advice)
             .with_figure("blocks", held.blocks)
             .with_figure("held_bytes", held.bytes),

@@ -1,14 +1,11 @@
 //! `untouched`: bytes that were asked for and never used, as whole pages or as padding.
 
-use std::collections::BTreeMap;
-
 use memprof_runtime::raw::{Block, DomainId};
 
-use super::finding::{Finding, FindingKind, Stake};
-use super::groups::{Group, scaled};
-use super::thresholds::Thresholds;
+use super::{Finding, Search, Stake};
 use crate::base::units;
-use crate::profile::Profile;
+use crate::query::askers::Asker;
+use crate::query::buckets::scaled;
 
 /// Large blocks of one line that were live together.
 #[derive(Clone, Copy, Default)]
@@ -18,29 +15,25 @@ struct Together {
     untouched_bytes: i128,
 }
 
-/// From the list of the largest blocks. Each was looked at, so these are not estimates.
-pub(super) fn pages(profile: &Profile, limits: &Thresholds) -> Vec<Finding> {
-    let mut by_location = BTreeMap::<_, Vec<&Block>>::new();
-    for block in &profile.recording.blocks {
-        if block.untouched_bytes.is_some() {
-            let location = profile.location(block.site);
-            by_location.entry(location).or_default().push(block);
-        }
-    }
-    let found = by_location
-        .values()
-        .filter_map(|it| of_line(profile, it, limits));
-    found.collect()
+pub(super) fn find(search: &Search<'_>) -> Vec<Finding> {
+    let blocks = search.profile.recording.blocks.iter();
+    let lines = search.by_line(blocks.filter(|it| it.untouched_bytes.is_some()), |it| {
+        it.site
+    });
+    let found = lines.filter_map(|(_, blocks)| pages(search, &blocks));
+    let padded = search.askers.iter().filter_map(|it| padding(search, it));
+    found.chain(padded).collect()
 }
 
-fn of_line(profile: &Profile, blocks: &[&Block], limits: &Thresholds) -> Option<Finding> {
+/// From the list of the largest blocks. Each was looked at, so these are not estimates.
+fn pages(search: &Search<'_>, blocks: &[&Block]) -> Option<Finding> {
+    let (profile, limits) = (search.profile, search.limits);
     let worst = worst_moment(blocks);
     let [count, bytes, absent] = [worst.blocks, worst.bytes, worst.untouched_bytes]
         .map(|sum| u64::try_from(sum).unwrap_or(u64::MAX));
     // A page in swap is not resident either.
     let untouched = absent.saturating_sub(profile.process.system.swapped_bytes.unwrap_or(0));
-    let stake = Stake::Bytes(untouched);
-    let finding = Finding::new(profile, FindingKind::Untouched, DomainId::HOST, stake);
+    let finding = search.finding(DomainId::HOST, Stake::Bytes(untouched));
     // A Vec that grew by doubling leaves up to half unused.
     if untouched < limits.untouched_bytes || untouched <= bytes / 2 || finding.share < limits.share
     {
@@ -58,7 +51,7 @@ fn of_line(profile: &Profile, blocks: &[&Block], limits: &Thresholds) -> Option<
     );
     Some(
         finding
-            .at(profile, blocks[0].site)
+            .at(profile, blocks.iter().map(|it| it.site))
             .saying(evidence, advice)
             .with_figure("blocks", count)
             .with_figure("held_bytes", bytes),
@@ -90,35 +83,35 @@ fn worst_moment(blocks: &[&Block]) -> Together {
     worst
 }
 
-pub(super) fn padding(group: &Group<'_>, limits: &Thresholds) -> Option<Finding> {
-    let (held, when) = group.most_held();
+fn padding(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
+    let (held, when) = asker.most_held();
     if held.blocks == 0 {
         return None;
     }
     let padding_bytes = scaled(
-        group.sum(|site| site.padding_bytes),
+        asker.sum(|site| site.padding_bytes),
         held.blocks,
-        group.allocations,
+        asker.allocations,
     );
-    if padding_bytes < limits.padding_bytes
+    if padding_bytes < search.limits.padding_bytes
         || padding_bytes < held.bytes / 4
-        || !group.matters(padding_bytes, group.totals().peak_bytes, limits)
+        || !search.matters(asker, padding_bytes, asker.totals().peak_bytes)
     {
         return None;
     }
-    let marks = group.marks();
+    let marks = search.marks(asker.domain);
     let evidence = format!(
         "{} blocks of {} in all {when}{}, and their alignment pads them by {}",
         marks.count(held.blocks),
         marks.bytes(held.bytes),
-        group.inside(),
+        asker.inside(),
         marks.bytes(padding_bytes),
     );
     let advice = "lower the alignment, or carve these values out of one aligned block";
-    let finding = group.finding(FindingKind::Untouched, Stake::Bytes(padding_bytes));
+    let finding = search.about(asker, Stake::Bytes(padding_bytes));
     Some(
         finding
-            .with_error(group.error_of_blocks(held.blocks))
+            .with_error(marks.error_of_blocks(asker, held.blocks))
             .saying(evidence, advice)
             .with_figure("blocks", held.blocks)
             .with_figure("held_bytes", held.bytes)

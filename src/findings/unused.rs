@@ -1,42 +1,24 @@
 //! `unused`: blocks of a declared domain are held long after their last use.
 
-use std::collections::BTreeMap;
+use memprof_runtime::raw::DomainId;
 
-use super::finding::{Finding, FindingKind, Stake};
-use super::groups::counted;
-use super::thresholds::Thresholds;
+use super::{Finding, Search, Stake};
 use crate::base::units;
-use crate::profile::Profile;
 use crate::profile::managed::{Declared, SiteUses, Uses};
+use crate::query::buckets::counted;
 use crate::query::figures::total;
 
 /// A domain in which the program notes no use at all says nothing about its blocks.
-pub(super) fn find(profile: &Profile, limits: &Thresholds) -> Vec<Finding> {
+pub(super) fn find(search: &Search<'_>) -> Vec<Finding> {
     let notes_uses = |it: &&Declared| it.sites.iter().any(|site| site.uses != Uses::default());
-    let mut findings = Vec::new();
-    for domain in profile.managed.domains.iter().filter(notes_uses) {
-        let mut lines = BTreeMap::<_, Vec<&SiteUses>>::new();
-        for site in &domain.sites {
-            lines
-                .entry(crate::query::sites::location(profile, site.site))
-                .or_default()
-                .push(site);
-        }
-        findings.extend(
-            lines
-                .values()
-                .filter_map(|sites| judge(profile, domain, sites, limits)),
-        );
-    }
-    findings
+    let domains = search.profile.managed.domains.iter().filter(notes_uses);
+    let lines = search.by_line(domains.flat_map(|it| &it.sites), |it| it.site);
+    let found = lines.filter_map(|(domain, sites)| judge(search, domain, &sites));
+    found.collect()
 }
 
-fn judge(
-    profile: &Profile,
-    domain: &Declared,
-    sites: &[&SiteUses],
-    limits: &Thresholds,
-) -> Option<Finding> {
+fn judge(search: &Search<'_>, domain: DomainId, sites: &[&SiteUses]) -> Option<Finding> {
+    let limits = search.limits;
     let unused = |site: &&SiteUses| {
         counted(&site.unused_for, |ns| ns >= limits.unused_time_ns).min(site.most_bytes)
     };
@@ -55,15 +37,10 @@ fn judge(
         units::duration(longest_ns),
     );
     let advice = "free these blocks after their last use, or make them when they are first needed";
-    let finding = Finding::new(
-        profile,
-        FindingKind::Unused,
-        domain.domain,
-        Stake::Bytes(bytes),
-    );
+    let finding = search.finding(domain, Stake::Bytes(bytes));
     Some(
         finding
-            .at(profile, sites[0].site)
+            .at(search.profile, sites.iter().map(|it| it.site))
             .saying(evidence, advice)
             .with_figure("unused_bytes", bytes)
             .with_figure("longest_unused_ns", longest_ns),

@@ -1,6 +1,8 @@
 //! Pure functions from a profile to tables.
 
+pub(crate) mod askers;
 pub(crate) mod blocks;
+pub(crate) mod buckets;
 #[cfg(feature = "render")]
 pub(crate) mod check;
 #[cfg(feature = "render")]

@@ -190,10 +190,8 @@ fn thresholds_add_to_the_runs_and_a_bad_one_changes_nothing() {
 #[test]
 fn the_manual_names_every_threshold_and_kind() {
     let manual = include_str!("../../../docs/findings.md");
-    let kinds = super::finding::FindingKind::ALL
-        .iter()
-        .map(|kind| kind.name());
-    for name in super::thresholds::NAMES.iter().copied().chain(kinds) {
+    let kinds = super::kinds::KINDS.iter().map(|row| row.kind.name());
+    for name in super::kinds::THRESHOLD_NAMES.iter().copied().chain(kinds) {
         assert!(manual.contains(&format!("`{name}`")), "{name}");
     }
 }
@@ -248,7 +246,7 @@ fn extreme_figures_and_thresholds_cause_no_panic() {
         }
         run.recording.taken_ns = any();
         run.process.system.resident_bytes = Some(any());
-        let names = super::thresholds::NAMES.iter();
+        let names = super::kinds::THRESHOLD_NAMES.iter();
         let settings: Vec<_> = names.map(|name| format!("{name}={}", any())).collect();
         run.process.thresholds = settings.join(",");
         let profile = run.profile();

@@ -15,7 +15,7 @@ use memprof_runtime::os::Signal;
 use memprof_runtime::{DEFAULT_SAMPLE_BYTES, Mode, Unwinding, os};
 
 use super::threshold::Threshold;
-use crate::findings::thresholds::Thresholds;
+use crate::findings::Thresholds;
 use table::{SETTINGS, put};
 use values::{bare, mode};
 

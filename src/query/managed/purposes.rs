@@ -7,8 +7,8 @@ use memprof_runtime::raw::{DomainId, Site};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::findings::groups::merged;
 use crate::profile::Profile;
+use crate::query::buckets::merged;
 use crate::query::figures::{Basis, Metric, total};
 use crate::query::percentiles::Percentiles;
 

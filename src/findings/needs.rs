@@ -1,0 +1,70 @@
+//! What a kind needs of a profile, and the words for its absence.
+
+use std::collections::BTreeSet;
+
+use memprof_runtime::raw::{Domain, Mode};
+
+use super::{KINDS, Profile, Thresholds, growth};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Need {
+    LongRun,
+    /// The host's sites, which mode `counters` lacks.
+    Sites,
+    /// More than samples.
+    EveryBlock,
+    Frees,
+    ResidentSet,
+    MemoryLimit,
+}
+
+impl Need {
+    /// Where and why it is not met, in words that follow the names of the kinds.
+    fn gaps(self, profile: &Profile, limits: &Thresholds) -> Vec<String> {
+        let (mode, system) = (profile.recording.mode, &profile.process.system);
+        let has_sites = matches!(mode, Mode::Exact | Mode::Sampled);
+        let gap = match self {
+            Self::LongRun if has_sites => {
+                growth::too_short(profile, limits).map(|why| format!(": {why}"))
+            }
+            Self::Sites if !has_sites => Some(format!(
+                " on the host: mode {} records no sites; they need MEMPROF_MODE=exact",
+                mode.name()
+            )),
+            Self::EveryBlock if mode == Mode::Sampled => {
+                Some(" on the host: it needs MEMPROF_MODE=exact".into())
+            }
+            Self::Frees => {
+                let gap =
+                    |it: &Domain| Some(format!(" on {}: {}", it.name, it.frees_unseen.as_ref()?));
+                return profile.recording.domains.iter().filter_map(gap).collect();
+            }
+            Self::ResidentSet if system.resident_bytes.is_none() => {
+                Some(": the system gave no resident set".into())
+            }
+            Self::MemoryLimit if system.highest_load.is_none() => {
+                Some(" on the host: the system gave no memory limit".into())
+            }
+            _ => None,
+        };
+        Vec::from_iter(gap)
+    }
+}
+
+/// The kinds that this profile could not show, as `kinds: why`.
+pub(crate) fn not_looked_for(profile: &Profile) -> Vec<String> {
+    let limits = Thresholds::stored(&profile.process.thresholds);
+    let mut lines = Vec::new();
+    for need in BTreeSet::from_iter(KINDS.iter().flat_map(|row| row.needs)) {
+        let rows = KINDS.iter().filter(|row| row.needs.contains(need));
+        let mut kinds = Vec::from_iter(rows.map(|row| row.kind.name())).join(", ");
+        if let Some(last) = kinds.rfind(',') {
+            kinds.replace_range(last..=last, " and");
+        }
+        let gaps = need.gaps(profile, &limits);
+        lines.extend(gaps.iter().map(|gap| format!("{kinds}{gap}")));
+    }
+    let off = limits.off.iter();
+    lines.extend(off.map(|kind| format!("{kind}: it is switched off")));
+    lines
+}

@@ -1,0 +1,140 @@
+//! Sites, merged by what they are shown as and by the line outside std that asked for their blocks.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use memprof_runtime::raw::{Domain, DomainId, Site, SiteId};
+
+use super::buckets::{counted, merged};
+use super::figures::total;
+use crate::profile::Profile;
+use crate::profile::names::{Origin, Symbol, SymbolId};
+
+pub(crate) fn by<T, K: Ord>(
+    rows: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> BTreeMap<K, Vec<T>> {
+    let mut groups = BTreeMap::<K, Vec<T>>::new();
+    rows.into_iter()
+        .for_each(|row| groups.entry(key(&row)).or_default().push(row));
+    groups
+}
+
+pub(crate) struct Asker<'a> {
+    profile: &'a Profile,
+    pub domain: DomainId,
+    /// The line that asked, if it is in a dependency.
+    pub dependency: Option<&'a Symbol>,
+    /// The first has the most allocations, and stands for all.
+    pub ids: Vec<SiteId>,
+    pub allocations: u64,
+    pub allocated_bytes: u64,
+    pub live: Held,
+    pub at_peak: Held,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Held {
+    pub blocks: u64,
+    pub bytes: u64,
+}
+
+/// Those of the domains whose frees are seen, in the order of their first sites.
+pub(crate) fn all(profile: &Profile) -> Vec<Asker<'_>> {
+    let (recording, calls) = (&profile.recording, profile.calls());
+    let site = |id: &SiteId| &recording.sites[id.index()];
+    let ids = (0..recording.sites.len() as u32).map(SiteId);
+    let domain = |id: &SiteId| &recording.domains[site(id).place.domain.index()];
+    let seen = ids.filter(|id| domain(id).frees_unseen.is_none());
+    let mut groups = Vec::from_iter(by(seen, |id| {
+        let (domain, stack) = (site(id).place.domain, site(id).place.stack);
+        let origin = |&symbol: &SymbolId| calls.symbol(symbol).origin;
+        let asker = calls.frames(stack).find(|it| origin(it) != Origin::Std);
+        let dependency = asker.filter(|it| origin(it) == Origin::Dependency);
+        (domain, calls.location(stack), dependency)
+    }));
+    groups.sort_by_key(|(_, ids)| ids[0]);
+    let asker = |((domain, _, dependency), mut ids): ((_, _, Option<_>), Vec<SiteId>)| {
+        ids.sort_by_key(|id| Reverse(site(id).allocations));
+        let sum = |figure: fn(&Site) -> u64| total(ids.iter().map(site).map(figure));
+        let held = |blocks, bytes| Held { blocks, bytes };
+        Asker {
+            profile,
+            domain,
+            dependency: dependency.map(|symbol| calls.symbol(symbol)),
+            allocations: sum(|it| it.allocations),
+            allocated_bytes: sum(|it| it.allocated_bytes),
+            live: held(sum(|it| it.live_blocks), sum(|it| it.live_bytes)),
+            at_peak: held(sum(|it| it.blocks_at_peak), sum(|it| it.bytes_at_peak)),
+            ids,
+        }
+    };
+    groups.into_iter().map(asker).collect()
+}
+
+/// A site's frames, innermost first.
+pub(crate) fn frames(profile: &Profile, site: SiteId) -> impl Iterator<Item = &Symbol> {
+    let calls = profile.calls();
+    let frames = calls.frames(profile.recording.sites[site.index()].place.stack);
+    frames.map(|id| calls.symbol(id))
+}
+
+impl Asker<'_> {
+    pub(crate) fn sites(&self) -> impl Iterator<Item = &Site> {
+        let sites = &self.profile.recording.sites;
+        self.ids.iter().map(|id| &sites[id.index()])
+    }
+
+    pub(crate) fn sum(&self, figure: impl Fn(&Site) -> u64) -> u64 {
+        total(self.sites().map(figure))
+    }
+
+    pub(crate) fn totals(&self) -> &Domain {
+        &self.profile.recording.domains[self.domain.index()]
+    }
+
+    /// What it held at the peak or holds now, whichever is more blocks, and words for when.
+    pub(crate) fn most_held(&self) -> (Held, &'static str) {
+        if self.live.blocks > self.at_peak.blocks {
+            (self.live, "are live")
+        } else {
+            (self.at_peak, "were live at the peak")
+        }
+    }
+
+    /// The function of a dependency that the user's line called, if a dependency asked.
+    pub(crate) fn callee(&self) -> Option<&str> {
+        let inner = frames(self.profile, self.ids[0]).take_while(|it| it.origin != Origin::Own);
+        let outermost = inner.filter(|it| it.origin == Origin::Dependency).last();
+        let has_own_line = self.profile.location(self.ids[0]).origin == Origin::Own;
+        let callee = outermost.filter(|_| has_own_line).or(self.dependency)?;
+        Some(&callee.function)
+    }
+
+    /// `, in serde_json::to_vec`, or nothing if the user's own line asked.
+    pub(crate) fn inside(&self) -> String {
+        let location = self.profile.location(self.ids[0]);
+        let dependency = self
+            .dependency
+            .filter(|it| it.function != location.function);
+        dependency.map_or_else(String::new, |it| format!(", in {}", it.function))
+    }
+
+    /// The functions of std through which the busiest site allocates, outermost first.
+    pub(crate) fn std_calls(&self) -> Vec<&str> {
+        let of_std = frames(self.profile, self.ids[0]).take_while(|it| it.origin == Origin::Std);
+        let mut names: Vec<_> = of_std.map(|symbol| symbol.function.as_str()).collect();
+        names.reverse();
+        names
+    }
+
+    /// The mean of one over the size of its allocations.
+    pub(crate) fn mean_inverse_size(&self) -> f64 {
+        let sizes = merged(self.sites().map(|site| &site.sizes));
+        let inverses = sizes.iter().map(|it| it.1 as f64 / it.0.max(1) as f64);
+        match counted(&sizes, |_| true) {
+            0 => self.allocations as f64 / self.allocated_bytes.max(1) as f64,
+            all => inverses.sum::<f64>() / all as f64,
+        }
+    }
+}
