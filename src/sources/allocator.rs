@@ -104,6 +104,10 @@ const ANY: u8 = 2;
 // PERF: each method only picks a function and jumps to it. So `off` costs one comparison, each
 // mode's fast path has a function to itself with few registers to save, and the program's code
 // does not grow where the compiler inlines an allocation.
+//
+// Those functions are `extern "C"`, so a panic in one aborts. Unwinding out of an allocator would
+// be undefined behaviour.
+#[expect(improper_ctypes_definitions, reason = "only Rust calls them")]
 impl<A: GlobalAlloc> Allocator<A> {
     /// # Safety
     ///
@@ -145,7 +149,7 @@ impl<A: GlobalAlloc> Allocator<A> {
     ///
     /// As for [`GlobalAlloc::alloc`]. `HOOKS` is what the hooks were a moment ago.
     #[inline(never)]
-    unsafe fn allocate_recorded<const ZEROED: bool, const HOOKS: u8>(
+    unsafe extern "C" fn allocate_recorded<const ZEROED: bool, const HOOKS: u8>(
         &self,
         layout: Layout,
     ) -> *mut u8 {
@@ -176,7 +180,7 @@ impl<A: GlobalAlloc> Allocator<A> {
     ///
     /// As for [`GlobalAlloc::dealloc`], and the hooks were counting only a moment ago.
     #[inline(never)]
-    unsafe fn free_counted(&self, block: *mut u8, layout: Layout) {
+    unsafe extern "C" fn free_counted(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promises are passed on. Such hooks do not pad.
         unsafe {
             if Hooks::count_plain_free(block, layout) {
@@ -191,7 +195,12 @@ impl<A: GlobalAlloc> Allocator<A> {
     ///
     /// As for [`GlobalAlloc::dealloc`], and the hooks are not off.
     #[inline(never)]
-    unsafe fn free_recorded<const HOOKS: u8>(&self, block: *mut u8, layout: Layout, hooks: Hooks) {
+    unsafe extern "C" fn free_recorded<const HOOKS: u8>(
+        &self,
+        block: *mut u8,
+        layout: Layout,
+        hooks: Hooks,
+    ) {
         let hooks = if HOOKS == EXACT { Hooks::EXACT } else { hooks };
         // SAFETY: the mode never changes, so the block was recorded and padded in the same way.
         // The free is recorded first, since afterwards the address may be another thread's.
@@ -205,7 +214,7 @@ impl<A: GlobalAlloc> Allocator<A> {
     ///
     /// As for [`GlobalAlloc::realloc`], and the hooks are not off.
     #[inline(never)]
-    unsafe fn resize_recorded(
+    unsafe extern "C" fn resize_recorded(
         &self,
         block: *mut u8,
         layout: Layout,
@@ -234,7 +243,8 @@ impl<A: GlobalAlloc> Allocator<A> {
 }
 
 // SAFETY: every block comes from the inner allocator, at least as large as asked for and with the
-// same alignment, and goes back to it with the layout that it was made with. No hook unwinds.
+// same alignment, and goes back to it with the layout that it was made with. No hook unwinds,
+// since each is called from an `extern "C"` function.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -276,5 +286,39 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
                 self.resize_recorded(block, layout, size, hooks)
             }
         }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use std::os::unix::process::ExitStatusExt;
+
+    struct Panics;
+
+    // SAFETY: it gives no block.
+    unsafe impl GlobalAlloc for Panics {
+        unsafe fn alloc(&self, _: Layout) -> *mut u8 {
+            panic!("between the hooks")
+        }
+
+        unsafe fn dealloc(&self, _: *mut u8, _: Layout) {}
+    }
+
+    #[test]
+    fn a_panic_does_not_unwind_out_of_the_allocator() {
+        const IS_CHILD: &str = "TEST_ALLOCATOR_PANICS";
+        if std::env::var_os(IS_CHILD).is_some() {
+            let allocator = Allocator::new(Panics).no_report();
+            // SAFETY: the size is not zero.
+            _ = std::panic::catch_unwind(|| unsafe { allocator.alloc(Layout::new::<u8>()) });
+            return;
+        }
+        let child = std::process::Command::new(std::env::current_exe().unwrap())
+            .arg("a_panic_does_not_unwind_out_of_the_allocator")
+            .envs([(IS_CHILD, "1"), ("RUST_BACKTRACE", "0")])
+            .output();
+        const SIGABRT: i32 = 6;
+        assert_eq!(child.unwrap().status.signal(), Some(SIGABRT));
     }
 }

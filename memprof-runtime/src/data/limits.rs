@@ -36,37 +36,46 @@ pub const HISTORY_SITES: usize = 256;
 /// The size of the tables of stacks and sites past which new stacks fold into their callers.
 pub const DEFAULT_TABLE_BYTES: u64 = 512 << 20;
 
-/// A limit that a program can pass.
-#[derive(Clone, Copy)]
-pub(crate) enum Limit {
-    StackDepth,
-    BrokenStack,
-    TableBytes,
-    Domains,
-    ThreadNames,
-    ScopeNames,
-    ScopePaths,
-    OpenScopes,
-    NameBytes,
-    Checkpoints,
-    BlockBytes,
-    Lost,
+macro_rules! limits {
+    ($count:ident; $($name:ident, $kind:literal, $message:literal;)*) => {
+        /// A limit that a program can pass.
+        #[derive(Clone, Copy)]
+        pub(crate) enum Limit { $($name),* }
+
+        #[allow(unused_variables)]
+        const ALL: &[fn(u64) -> LimitPassed] =
+            &[$(|$count| LimitPassed { kind: $kind.into(), message: format!($message) }),*];
+    };
 }
 
-const ALL: [Limit; 12] = [
-    Limit::StackDepth,
-    Limit::BrokenStack,
-    Limit::TableBytes,
-    Limit::Domains,
-    Limit::ThreadNames,
-    Limit::ScopeNames,
-    Limit::ScopePaths,
-    Limit::OpenScopes,
-    Limit::NameBytes,
-    Limit::Checkpoints,
-    Limit::BlockBytes,
-    Limit::Lost,
-];
+// Each limit's name, its word for programs, and what the report says once it is passed.
+limits! {
+    count;
+    StackDepth, "stack-depth",
+        "some stacks were deeper than {STACK_DEPTH} frames; they keep their innermost frames and are marked as cut";
+    BrokenStack, "stack-unreadable",
+        "some stacks pass through code without unwind tables; they end there and are marked as cut";
+    TableBytes, "own-memory",
+        "memprof's tables reached MEMPROF_MAX_MEMORY; later stacks are folded into their callers, and totals stay exact";
+    Domains, "domains",
+        "there were more than {DOMAINS} domains; the later ones are not recorded";
+    ThreadNames, "thread-names",
+        "there were more than {THREAD_NAMES} thread names; the later ones are folded into (other threads)";
+    ScopeNames, "scope-names",
+        "more than {RUN_TIME_SCOPE_NAMES} scope names were made at run time; the later ones are folded into (other scopes)";
+    ScopePaths, "scope-paths",
+        "scopes nested in more than {SCOPE_PATHS} ways; the later nestings count for the inner scope alone";
+    OpenScopes, "open-scopes",
+        "more than {OPEN_SCOPES} scopes were open on one thread; the inner ones count for their parent";
+    NameBytes, "name-length",
+        "some names were longer than {NAME_BYTES} bytes and are cut there";
+    Checkpoints, "checkpoints",
+        "there were more than {CHECKPOINTS} checkpoints; an evenly spaced part of them is kept, and the last";
+    BlockBytes, "block-size",
+        "some blocks were recorded with over 1 PiB; each counts as 1 PiB";
+    Lost, "lost",
+        "{count} events were not recorded: memprof had no memory for its tables, or a block's tag was overwritten";
+}
 
 static PASSED: [AtomicU64; ALL.len()] = [const { AtomicU64::new(0) }; ALL.len()];
 
@@ -81,70 +90,11 @@ impl Limit {
             passed.fetch_add(1, Relaxed);
         }
     }
-
-    fn describe(self, count: u64) -> (&'static str, String) {
-        match self {
-            Self::StackDepth => (
-                "stack-depth",
-                format!("some stacks were deeper than {STACK_DEPTH} frames; they keep their innermost frames and are marked as cut"),
-            ),
-            Self::BrokenStack => (
-                "stack-unreadable",
-                "some stacks pass through code without unwind tables; they end there and are marked as cut".into(),
-            ),
-            Self::TableBytes => (
-                "own-memory",
-                "memprof's tables reached MEMPROF_MAX_MEMORY; later stacks are folded into their callers, and totals stay exact".into(),
-            ),
-            Self::Domains => (
-                "domains",
-                format!("there were more than {DOMAINS} domains; the later ones are not recorded"),
-            ),
-            Self::ThreadNames => (
-                "thread-names",
-                format!("there were more than {THREAD_NAMES} thread names; the later ones are folded into (other threads)"),
-            ),
-            Self::ScopeNames => (
-                "scope-names",
-                format!("more than {RUN_TIME_SCOPE_NAMES} scope names were made at run time; the later ones are folded into (other scopes)"),
-            ),
-            Self::ScopePaths => (
-                "scope-paths",
-                format!("scopes nested in more than {SCOPE_PATHS} ways; the later nestings count for the inner scope alone"),
-            ),
-            Self::OpenScopes => (
-                "open-scopes",
-                format!("more than {OPEN_SCOPES} scopes were open on one thread; the inner ones count for their parent"),
-            ),
-            Self::NameBytes => (
-                "name-length",
-                format!("some names were longer than {NAME_BYTES} bytes and are cut there"),
-            ),
-            Self::Checkpoints => (
-                "checkpoints",
-                format!("there were more than {CHECKPOINTS} checkpoints; an evenly spaced part of them is kept, and the last"),
-            ),
-            Self::BlockBytes => (
-                "block-size",
-                "some blocks were recorded with over 1 PiB; each counts as 1 PiB".into(),
-            ),
-            Self::Lost => (
-                "lost",
-                format!("{count} events were not recorded: memprof had no memory for its tables, or a block's tag was overwritten"),
-            ),
-        }
-    }
 }
 
 /// The limits that were passed so far.
 pub(crate) fn passed() -> Vec<LimitPassed> {
-    ALL.iter()
-        .map(|&limit| (limit, PASSED[limit as usize].load(Relaxed)))
-        .filter(|&(_, count)| count > 0)
-        .map(|(limit, count)| {
-            let (kind, message) = limit.describe(count);
-            let kind = kind.to_owned();
-            LimitPassed { kind, message }
-        })
-        .collect()
+    let counts = PASSED.iter().map(|count| count.load(Relaxed));
+    let passed = counts.zip(ALL).filter(|&(count, _)| count > 0);
+    passed.map(|(count, describe)| describe(count)).collect()
 }

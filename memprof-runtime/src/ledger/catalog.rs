@@ -1,10 +1,8 @@
 //! The stacks and sites that exist. They never move or die, so readers need no lock.
 
-use crate::data::raw::{
-    self, DomainId, FrameId, MarkId, Place, ScopePathId, SiteId, StackId, ThreadNameId,
-};
+use crate::data::raw::{self, FrameId, MarkId, Place, SiteId, StackId};
 use crate::store::atomic::AtomicU32;
-use crate::store::{Arena, Index, Zeroed, mix};
+use crate::store::{Arena, Index, Table, Zeroed, mix};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// A stack. PERF: its callees are a linked list, which costs half of what a hash table would and
@@ -16,27 +14,16 @@ struct Node {
     next_sibling: AtomicU32,
 }
 
-struct Site {
-    /// The domain in the low byte, and the mark above it.
-    domain_and_mark: AtomicU32,
-    stack: AtomicU32,
-    path: AtomicU32,
-    thread: AtomicU32,
-}
-
 // SAFETY: zero is a number.
 unsafe impl Zeroed for Node {}
-// SAFETY: zero is a number.
-unsafe impl Zeroed for Site {}
 
 pub(crate) struct Catalog {
     /// The first child of each root.
     roots: [AtomicU32; 2],
     nodes: Arena<Node>,
-    sites: Arena<Site>,
-    /// How many of each are filled in. Later ones are not in a snapshot.
+    sites: Table<Place>,
+    /// How many nodes are filled in. Later ones are not in a snapshot.
     ready_nodes: AtomicU32,
-    ready_sites: AtomicU32,
     /// Sites by key. Its lock also protects adding nodes and sites.
     by_key: Index,
 }
@@ -46,9 +33,8 @@ impl Catalog {
         Self {
             roots: [const { AtomicU32::new(0) }; 2],
             nodes: Arena::starting_at(2),
-            sites: Arena::new(),
+            sites: Table::new(),
             ready_nodes: AtomicU32::new(2),
-            ready_sites: AtomicU32::new(0),
             by_key: Index::new(),
         }
     }
@@ -56,16 +42,8 @@ impl Catalog {
     /// What identifies a site. `place.stack` is not used: the stack is given by its hash.
     #[inline(always)]
     pub(crate) fn key(stack_hash: u64, place: Place) -> u64 {
-        let Place {
-            domain,
-            path,
-            thread,
-            ..
-        } = place;
-        mix(
-            stack_hash,
-            u64::from(domain.0) << 56 | u64::from(thread.0) << 32 | u64::from(path.0),
-        )
+        let [domain, thread, path] = [place.domain.0, place.thread.0, place.path.0].map(u64::from);
+        mix(stack_hash, domain << 56 | thread << 32 | path)
     }
 
     /// The site at `place` with the stack of this hash, if it exists.
@@ -84,14 +62,7 @@ impl Catalog {
         let id = self.by_key.id_or_add(Self::key(stack_hash, place), || {
             let stack = stack(Adding(self));
             self.ready_nodes.store(self.nodes.len(), Release);
-            let (id, site) = self.sites.push()?;
-            let domain_and_mark = place.domain.0 | place.mark.0 << 8;
-            site.domain_and_mark.store(domain_and_mark, Relaxed);
-            site.stack.store(stack.0, Relaxed);
-            site.path.store(place.path.0, Relaxed);
-            site.thread.store(place.thread.0, Relaxed);
-            self.ready_sites.store(id + 1, Release);
-            Some(id)
+            self.sites.push(Place { stack, ..place })
         });
         id.map(SiteId)
     }
@@ -140,22 +111,11 @@ impl Catalog {
     }
 
     pub(crate) fn place(&self, site: SiteId) -> Option<Place> {
-        let site = self
-            .sites
-            .get(site.0)
-            .filter(|_| site.0 < self.site_count())?;
-        let domain_and_mark = site.domain_and_mark.load(Relaxed);
-        Some(Place {
-            domain: DomainId(domain_and_mark & 0xff),
-            mark: MarkId(domain_and_mark >> 8),
-            stack: StackId(site.stack.load(Relaxed)),
-            path: ScopePathId(site.path.load(Relaxed)),
-            thread: ThreadNameId(site.thread.load(Relaxed)),
-        })
+        self.sites.get(site.0).copied()
     }
 
     pub(crate) fn site_count(&self) -> u32 {
-        self.ready_sites.load(Acquire)
+        self.sites.len()
     }
 
     /// The tree of stacks. It has the stack of every site that was read before it.

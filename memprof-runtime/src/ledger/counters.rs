@@ -1,6 +1,7 @@
 //! One shard's part of one site's figures.
 
 use super::Tag;
+use super::sampled::SampledBlock;
 use super::totals::Epoch;
 use crate::data::limits::TIMED_STRIDE;
 use crate::data::raw::{self, SiteId};
@@ -206,17 +207,13 @@ impl SiteCounters {
         self.rare.add(LIFETIMES, Bucket::coarse(ns), weight, spare);
     }
 
-    pub(super) fn note_chain(
-        &self,
-        reallocs: u64,
-        final_size: u64,
-        weight: u64,
-        spare: &mut Spare,
-    ) {
-        self.rare
-            .add(CHAIN_LENGTHS, Bucket::of(reallocs), weight, spare);
-        self.rare
-            .add(FINAL_SIZES, Bucket::of(final_size), weight, spare);
+    pub(super) fn note_chain(&self, block: &SampledBlock, spare: &mut Spare) {
+        for (kind, value) in [
+            (CHAIN_LENGTHS, block.reallocs.into()),
+            (FINAL_SIZES, block.bytes),
+        ] {
+            (self.rare).add(kind, Bucket::of(value), block.weight.into(), spare);
+        }
     }
 
     /// What was live when the read `now` began, and at its peak.
@@ -224,19 +221,9 @@ impl SiteCounters {
         let live = self.live();
         fence(Acquire);
         let seen = Epoch(self.epoch.load(Acquire));
-        let at_read = if seen.same_read(now) {
-            self.at_read.get()
-        } else {
-            live
-        };
-        (
-            at_read,
-            if seen.same_peak(now) {
-                self.at_peak.get()
-            } else {
-                live
-            },
-        )
+        let saved_if = |same: bool, saved: &Pair| if same { saved.get() } else { live };
+        let at_read = saved_if(seen.same_read(now), &self.at_read);
+        (at_read, saved_if(seen.same_peak(now), &self.at_peak))
     }
 
     /// Adds the cumulative figures to `site`.

@@ -65,10 +65,13 @@ impl Ledger {
         &self.totals[domain.index() % DOMAINS]
     }
 
+    fn record(&self, tag: Tag) -> Option<&'static sampled::SampledRecord> {
+        self.sampled.get(tag.sampled()?)
+    }
+
     /// The site of the live block that has this tag.
     pub(crate) fn site_of(&self, tag: Tag) -> Option<crate::data::raw::SiteId> {
-        tag.site()
-            .or_else(|| Some(self.sampled.get(tag.sampled()?)?.get()?.site))
+        tag.site().or_else(|| Some(self.record(tag)?.get()?.site))
     }
 
     /// The size of the tables that grow with the number of sites.
@@ -85,12 +88,10 @@ impl Ledger {
     pub(crate) fn live_bytes(&self, domain: DomainId) -> i64 {
         // A batch leaves its shard before it is published, so in this order it is not seen twice.
         let published = self.totals(domain).published();
-        published
-            + if domain == DomainId::HOST {
-                self.pending_bytes()
-            } else {
-                0
-            }
+        match domain {
+            DomainId::HOST => published + self.pending_bytes(),
+            _ => published,
+        }
     }
 
     /// A domain's highest live bytes, up to now.

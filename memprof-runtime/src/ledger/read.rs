@@ -130,24 +130,12 @@ impl Ledger {
             } else {
                 weight.saturating_mul(block.bytes)
             };
-            merge(
-                &mut site.live_ages,
-                Bucket::coarse(now_ns.saturating_sub(block.made_ns)).upper_bound(),
-                bytes,
-            );
-            if block.reallocs > 0
-                && let Some(reallocs) = &mut site.reallocs
-            {
-                merge(
-                    &mut reallocs.chain_lengths,
-                    Bucket::of(block.reallocs.into()).upper_bound(),
-                    weight,
-                );
-                merge(
-                    &mut reallocs.final_sizes,
-                    Bucket::of(block.bytes).upper_bound(),
-                    weight,
-                );
+            let age = Bucket::coarse(now_ns.saturating_sub(block.made_ns));
+            merge(&mut site.live_ages, age.upper_bound(), bytes);
+            if let (Some(reallocs), 1..) = (&mut site.reallocs, block.reallocs) {
+                let [length, size] = [block.reallocs.into(), block.bytes].map(Bucket::of);
+                merge(&mut reallocs.chain_lengths, length.upper_bound(), weight);
+                merge(&mut reallocs.final_sizes, size.upper_bound(), weight);
             }
             if block.bytes >= LARGE_BLOCK_BYTES as u64 {
                 large.push(block);

@@ -25,10 +25,6 @@ fn ledger_with_sites(domain: DomainId) -> &'static Ledger {
     ledger
 }
 
-fn extent(size: u64) -> Extent {
-    Extent { address: 0, size }
-}
-
 fn random_size(random: &mut fastrand::Rng) -> u64 {
     match random.u32(..100) {
         0 => random.u64(1..4 * LARGE_BLOCK_BYTES as u64),
@@ -134,7 +130,11 @@ fn run_against_model(seed: u64, domain: DomainId, shard_count: usize, error: u64
         let counters = shard.counters(SiteId(site as u32)).unwrap();
         // The heap grows and shrinks in waves.
         if live.is_empty() || random.u32(..100) < [60, 30][step / 400 % 2] {
-            live.push((shard.allocate(domain, counters, extent(size)), site, size));
+            live.push((
+                shard.allocate(domain, counters, Extent::of_size(size)),
+                site,
+                size,
+            ));
             model.allocate(site, size);
         } else {
             let (tag, old_site, old_size) = live.swap_remove(random.usize(..live.len()));
@@ -142,7 +142,13 @@ fn run_against_model(seed: u64, domain: DomainId, shard_count: usize, error: u64
             match random.u32(..10) {
                 0..2 => {
                     live.push((
-                        shard.reallocate(domain, counters, tag, extent(old_size), extent(size)),
+                        shard.reallocate(
+                            domain,
+                            counters,
+                            tag,
+                            Extent::of_size(old_size),
+                            Extent::of_size(size),
+                        ),
                         site,
                         size,
                     ));
@@ -154,14 +160,14 @@ fn run_against_model(seed: u64, domain: DomainId, shard_count: usize, error: u64
                 }
                 2 => {
                     live.push((
-                        shard.transfer(domain, counters, tag, extent(old_size)),
+                        shard.transfer(domain, counters, tag, Extent::of_size(old_size)),
                         site,
                         old_size,
                     ));
                     model.hold(site, old_size);
                 }
                 _ => {
-                    shard.free(domain, tag, extent(old_size));
+                    shard.free(domain, tag, Extent::of_size(old_size));
                     model.large_sizes.push(old_size);
                 }
             }
@@ -224,8 +230,8 @@ fn only_the_largest_freed_blocks_are_listed() {
     let expected: Vec<_> = sizes.iter().rev().take(LISTED_BLOCKS).copied().collect();
     fastrand::Rng::with_seed(3).shuffle(&mut sizes);
     for size in sizes {
-        let tag = shard.allocate(HOST, counters, extent(size));
-        shard.free(HOST, tag, extent(size));
+        let tag = shard.allocate(HOST, counters, Extent::of_size(size));
+        shard.free(HOST, tag, Extent::of_size(size));
     }
     assert!(
         ledger
@@ -244,9 +250,9 @@ fn timed_blocks_stand_for_all_blocks_even_in_a_periodic_program() {
     let counters = shard.counters(SiteId(0)).unwrap();
     // Every fourth block stays live.
     for number in 0..1_000_000 {
-        let tag = shard.allocate(HOST, counters, extent(10));
+        let tag = shard.allocate(HOST, counters, Extent::of_size(10));
         if number % 4 != 0 {
-            shard.free(HOST, tag, extent(10));
+            shard.free(HOST, tag, Extent::of_size(10));
         }
     }
     let site = &ledger.read().sites[0];
@@ -275,7 +281,7 @@ fn a_read_sees_one_moment_while_blocks_pass_between_threads() {
             let counters = shard.counters(SiteId(0)).unwrap();
             (0..200_000).for_each(|_| {
                 sender
-                    .send(shard.allocate(HOST, counters, extent(1000)))
+                    .send(shard.allocate(HOST, counters, Extent::of_size(1000)))
                     .unwrap()
             });
         });
@@ -283,7 +289,7 @@ fn a_read_sees_one_moment_while_blocks_pass_between_threads() {
             let mut shard = Shard::new(ledger, 6).unwrap();
             receiver
                 .into_iter()
-                .for_each(|tag| shard.free(HOST, tag, extent(1000)));
+                .for_each(|tag| shard.free(HOST, tag, Extent::of_size(1000)));
             done.store(true, Relaxed);
         });
         while !done.load(Relaxed) {

@@ -107,10 +107,6 @@ fn at_caller<R>(
     recorded
 }
 
-fn extent(size: u64) -> Extent {
-    Extent { address: 0, size }
-}
-
 fn count(thread: &Thread, domain: DomainId, size: u64, old_size: u64) {
     extras(domain).allocations.fetch_add(1, Relaxed);
     extras(domain).allocated_bytes.fetch_add(size, Relaxed);
@@ -149,7 +145,9 @@ pub fn record(domain: DomainId, bytes: u64) -> Option<Held> {
             domain,
             site,
             bytes,
-            tag: thread.shard.allocate(domain, counters, extent(bytes)),
+            tag: thread
+                .shard
+                .allocate(domain, counters, Extent::of_size(bytes)),
         }
     })
 }
@@ -188,13 +186,8 @@ impl Held {
         let mark = LEDGER.catalog.place(self.site).map(|place| place.mark);
         at_caller(self.domain, |thread, counters, site| {
             count(thread, self.domain, bytes, self.bytes);
-            self.tag = thread.shard.reallocate(
-                self.domain,
-                counters,
-                self.tag,
-                extent(self.bytes),
-                extent(bytes),
-            );
+            let [old, new] = [self.bytes, bytes].map(Extent::of_size);
+            self.tag = (thread.shard).reallocate(self.domain, counters, self.tag, old, new);
             (self.site, self.bytes) = (site, bytes);
         });
         if let Some(mark) = mark.filter(|&mark| mark != MarkId::default()) {
@@ -217,7 +210,11 @@ pub(crate) fn hand_over(domain: DomainId, tag: Tag, bytes: u64, site: SiteId) ->
     Local::get().with_thread(|thread| {
         let counters = thread.shard.counters(site)?;
         thread.shard.restart_life(tag);
-        Some(thread.shard.transfer(domain, counters, tag, extent(bytes)))
+        Some(
+            thread
+                .shard
+                .transfer(domain, counters, tag, Extent::of_size(bytes)),
+        )
     })?
 }
 
@@ -229,7 +226,9 @@ pub(crate) fn mark_block(tag: Tag, bytes: u64, mark: MarkId) -> Option<(SiteId, 
         let counters = thread.shard.counters(site)?;
         Some((
             site,
-            thread.shard.rename(domain, counters, tag, extent(bytes)),
+            thread
+                .shard
+                .rename(domain, counters, tag, Extent::of_size(bytes)),
         ))
     })?
 }
@@ -237,7 +236,9 @@ pub(crate) fn mark_block(tag: Tag, bytes: u64, mark: MarkId) -> Option<(SiteId, 
 impl Drop for Held {
     fn drop(&mut self) {
         let recorded = Local::get().with_thread(|thread| {
-            thread.shard.free(self.domain, self.tag, extent(self.bytes));
+            thread
+                .shard
+                .free(self.domain, self.tag, Extent::of_size(self.bytes));
             thread
                 .scopes
                 .tell_measurements(Event::free(self.domain, self.bytes));

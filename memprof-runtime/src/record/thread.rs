@@ -36,7 +36,7 @@ const FREE: u8 = 1;
 // SAFETY: `thread` may hold anything, and zero is a number.
 unsafe impl Zeroed for Slot {}
 // SAFETY: only the thread that made the slot, or that changed `state` from `FREE`, uses `thread`.
-unsafe impl Sync for Slot {}
+unsafe impl Sync for Slot where Thread: Send {}
 
 static SLOTS: Arena<Slot> = Arena::new();
 pub(crate) static NAMES: Names = Names::new(&["(unnamed)"]);
@@ -274,15 +274,12 @@ fn on_exit() {
 /// The body of a thread of memprof's own.
 pub(crate) fn run_own_thread(work: impl FnOnce()) {
     let local = Local::get();
-    local.flags.set(
-        local.flags.get()
-            | OWN
-            | if local.slot.get().is_null() {
-                PASSING
-            } else {
-                0
-            },
-    );
+    let passing = if local.slot.get().is_null() {
+        PASSING
+    } else {
+        0
+    };
+    local.flags.set(local.flags.get() | OWN | passing);
     sys::name_own_thread();
     _ = catch_unwind(AssertUnwindSafe(work));
 }

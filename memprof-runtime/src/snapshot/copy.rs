@@ -10,7 +10,6 @@ use crate::record::{domain, hooks, sample, scope, state};
 use crate::snapshot::{history, reset, timeline};
 use crate::sys::clock;
 use crate::{store, unwind};
-use std::collections::BTreeMap;
 
 /// Everything that is known now. It is empty, with the mode `off`, unless memprof is recording.
 pub fn snapshot() -> Snapshot {
@@ -63,7 +62,10 @@ pub(crate) fn since_start() -> Snapshot {
     scope::read(&mut snapshot);
     snapshot.threads = thread::NAMES.all();
     if mode == Mode::Exact {
-        snapshot.tallies = tallies_of(&snapshot.sites);
+        // These agree with the sites, even if threads have run on between reading the two.
+        let parts =
+            host_sites(&snapshot).map(|site| (site.place, site.allocations, site.allocated_bytes));
+        snapshot.tallies = scope::sum_tallies(parts);
     }
     snapshot.domains = domain::ids()
         .map(|id| add_up(&mut snapshot, id, reading.peaks[id.index()]))
@@ -71,32 +73,9 @@ pub(crate) fn since_start() -> Snapshot {
     snapshot.own_memory = raw::OwnMemory {
         table_bytes: store::resident_bytes(),
         heap_bytes,
-        tag_bytes: if mode == Mode::Exact {
-            tag_bytes(&snapshot)
-        } else {
-            0
-        },
+        tag_bytes: tag_bytes(&snapshot),
     };
     snapshot
-}
-
-/// Tallies that agree with the sites, even if threads have run on between reading the two.
-fn tallies_of(sites: &[raw::Site]) -> Vec<raw::Tally> {
-    let mut tallies = BTreeMap::<_, raw::Tally>::new();
-    for site in sites
-        .iter()
-        .filter(|site| site.place.domain == DomainId::HOST && site.allocations > 0)
-    {
-        let raw::Place { path, thread, .. } = site.place;
-        let tally = tallies.entry((path, thread)).or_insert(raw::Tally {
-            path,
-            thread,
-            ..raw::Tally::default()
-        });
-        tally.allocations += site.allocations;
-        tally.allocated_bytes = tally.allocated_bytes.saturating_add(site.allocated_bytes);
-    }
-    tallies.into_values().collect()
 }
 
 fn add_up(snapshot: &mut Snapshot, id: DomainId, peak_bytes: u64) -> raw::Domain {
@@ -175,12 +154,14 @@ fn time_of_peak(timeline: &raw::Timeline, domain: DomainId, peak_bytes: u64) -> 
     best.map_or(0, |(&time_ns, _)| time_ns)
 }
 
+fn host_sites(snapshot: &Snapshot) -> impl Iterator<Item = &raw::Site> {
+    (snapshot.sites.iter()).filter(|site| site.place.domain == DomainId::HOST)
+}
+
 fn tag_bytes(snapshot: &Snapshot) -> u64 {
-    let host_sites = snapshot
-        .sites
-        .iter()
-        .filter(|site| site.place.domain == DomainId::HOST);
-    let small = host_sites
-        .filter(|site| site.live_bytes / site.live_blocks.max(1) < LARGE_BLOCK_BYTES as u64);
-    small.map(|site| site.live_blocks).sum::<u64>() * hooks::TRAILER_BYTES as u64
+    let tagged = host_sites(snapshot).filter(|site| {
+        snapshot.mode == Mode::Exact
+            && site.live_bytes / site.live_blocks.max(1) < LARGE_BLOCK_BYTES as u64
+    });
+    tagged.map(|site| site.live_blocks).sum::<u64>() * hooks::TRAILER_BYTES as u64
 }

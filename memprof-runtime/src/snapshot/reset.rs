@@ -34,20 +34,13 @@ pub fn reset_all() {
         return;
     }
     thread::internal(|| {
-        let Snapshot {
-            taken_ns,
-            domains,
-            scopes,
-            tallies,
-            sites,
-            ..
-        } = copy::since_start();
+        let now = copy::since_start();
         let baseline = Arc::new(Snapshot {
-            taken_ns,
-            domains,
-            scopes,
-            tallies,
-            sites,
+            taken_ns: now.taken_ns,
+            domains: now.domains,
+            scopes: now.scopes,
+            tallies: now.tallies,
+            sites: now.sites,
             ..Snapshot::default()
         });
         let _earlier = BASELINE.lock().replace(baseline);

@@ -1,6 +1,6 @@
 //! A hash table that only grows, and that is read without a lock.
 
-use super::{Lock, Slots, Zeroed};
+use super::{Atomics, Lock, Slots, Zeroed};
 use crate::store::atomic::AtomicU64;
 use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -13,6 +13,8 @@ struct Slot {
 
 // SAFETY: zero is a number.
 unsafe impl Zeroed for Slot {}
+// SAFETY: both fields are atomic numbers.
+unsafe impl Atomics for Slot {}
 
 /// Maps a key to a value that is not zero.
 pub(crate) struct Index {

@@ -6,6 +6,7 @@
 use crate::store::atomic::AtomicU32;
 use crate::sys;
 use std::cell::UnsafeCell;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
@@ -36,6 +37,8 @@ pub(crate) struct Lock<T> {
 
 // SAFETY: the value is only reached through the guard, which one thread holds at a time.
 unsafe impl<T: Send> Sync for Lock<T> {}
+// No holder leaves the value half changed in a panic.
+impl<T> std::panic::RefUnwindSafe for Lock<T> {}
 
 impl<T> Lock<T> {
     /// A lock on plain numbers, which a child can use even if they were half written.
@@ -70,7 +73,7 @@ impl<T> Lock<T> {
         {
             self.wait();
         }
-        Guard(self)
+        Guard(self, PhantomData)
     }
 
     #[cold]
@@ -108,7 +111,8 @@ impl<T> Lock<T> {
     }
 }
 
-pub(crate) struct Guard<'a, T>(&'a Lock<T>);
+/// It lends the value out, so it is `Sync` only if the value is.
+pub(crate) struct Guard<'a, T>(&'a Lock<T>, PhantomData<&'a mut T>);
 
 impl<T> Deref for Guard<'_, T> {
     type Target = T;
@@ -147,6 +151,16 @@ mod tests {
         });
         assert_eq!(*lock.lock(), 80_000);
     }
+
+    /// If the guard were `Sync`, both implementations would apply, and this would not compile.
+    const _: () = {
+        trait Ambiguous<Which> {
+            const IF_SYNC: () = ();
+        }
+        impl<T> Ambiguous<()> for T {}
+        impl<T: Sync> Ambiguous<u8> for T {}
+        <Guard<'_, std::cell::Cell<u8>> as Ambiguous<_>>::IF_SYNC
+    };
 
     #[test]
     fn a_lock_held_by_another_process_is_taken_over_and_reset() {

@@ -15,8 +15,15 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 ///
 /// # Safety
 ///
-/// All-zero bytes must be a valid value, and the alignment must be at most 4096.
+/// All-zero bytes must be a valid value.
 pub(crate) unsafe trait Zeroed {}
+
+/// A type that may turn to zeros, a word at a time, behind a shared reference.
+///
+/// # Safety
+///
+/// Every field must be an atomic, and any mixture of old values and zeros must be valid.
+pub(crate) unsafe trait Atomics: Zeroed + Sync {}
 
 // SAFETY: zero is a number.
 unsafe impl Zeroed for u8 {}
@@ -34,6 +41,7 @@ static UNLISTED_BYTES: AtomicU64 = AtomicU64::new(0);
 
 /// Maps `len` zeroed values for good. Pages cost nothing until they are written.
 pub(crate) fn zeroed_slice<T: Zeroed>(len: usize) -> Option<&'static mut [T]> {
+    const { assert!(align_of::<T>() <= 4096) };
     let bytes = len.checked_mul(size_of::<T>())?.max(1);
     let start = map(bytes)?;
     match MAPPINGS.get(MAPPING_COUNT.fetch_add(1, Relaxed)) {
@@ -70,7 +78,7 @@ pub(crate) struct Slots<T> {
     slots: PhantomData<T>,
 }
 
-impl<T: Zeroed + Sync + 'static> Slots<T> {
+impl<T: Atomics + 'static> Slots<T> {
     const LOG_BITS: usize = 63;
     const FEWEST: usize = if cfg!(all(test, loom)) { 2 } else { 256 };
 
@@ -101,7 +109,7 @@ impl<T: Zeroed + Sync + 'static> Slots<T> {
         let start = new.as_ptr().cast::<u8>().cast_mut();
         let tagged = start.map_addr(|address| address | new.len().ilog2() as usize);
         self.tagged.store(tagged, Release);
-        // SAFETY: `old` is one whole mapping (or empty) of atomics, for which zeros are valid.
+        // SAFETY: `old` is one whole mapping (or empty), and `T` may turn to zeros.
         unsafe { discard(old.as_ptr().cast(), size_of_val(old)) };
         Some(new)
     }

@@ -13,15 +13,17 @@ mod memory;
 pub(crate) mod model;
 mod names;
 pub(crate) mod random;
+mod table;
 
 pub(crate) use arena::Arena;
 pub(crate) use counter::Counter;
 pub(crate) use index::Index;
 pub(crate) use lock::{Lock, forget_pid};
-pub(crate) use memory::{Slots, Zeroed, resident_bytes, zeroed, zeroed_slice};
+pub(crate) use memory::{Atomics, Slots, Zeroed, resident_bytes, zeroed, zeroed_slice};
 pub(crate) use names::Names;
 #[cfg(target_os = "linux")]
 pub(crate) use names::keep_bytes;
+pub(crate) use table::Table;
 
 #[cfg(all(test, loom))]
 pub(crate) use model::atomic;

@@ -1,9 +1,7 @@
 //! Interned names, kept for good.
 
-use super::{Arena, Index, Lock, Zeroed, mix, zeroed_slice};
+use super::{Index, Lock, Table, mix, zeroed_slice};
 use crate::data::limits::{Limit, NAME_BYTES};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 /// The unused end of the newest chunk of text.
 static SPARE: Lock<&'static mut [u8]> = Lock::resetting(&mut [], || &mut []);
@@ -19,19 +17,11 @@ pub(crate) fn keep_bytes(bytes: &[u8]) -> Option<&'static [u8]> {
     Some(kept)
 }
 
-struct Entry {
-    start: AtomicPtr<u8>,
-    len: AtomicUsize,
-}
-
-// SAFETY: a null pointer and a zero are valid.
-unsafe impl Zeroed for Entry {}
-
 /// Gives each distinct name an id, counting up.
 pub(crate) struct Names {
     /// The names of the first ids, which need no memory.
     fixed: &'static [&'static str],
-    entries: Arena<Entry>,
+    added: Table<&'static str>,
     ids: Index,
 }
 
@@ -39,7 +29,7 @@ impl Names {
     pub(crate) const fn new(fixed: &'static [&'static str]) -> Self {
         Self {
             fixed,
-            entries: Arena::starting_at(fixed.len() as u32),
+            added: Table::new(),
             ids: Index::new(),
         }
     }
@@ -50,41 +40,23 @@ impl Names {
             Limit::NameBytes.pass();
         }
         let name = &name[..name.floor_char_boundary(NAME_BYTES)];
-        let hash = hash(name.as_bytes());
-        if let Some(id) = self.ids.id(hash) {
-            return Some(id);
-        }
-        self.ids.id_or_add(hash, || {
+        self.ids.id_or_add(hash(name.as_bytes()), || {
             if let Some(id) = self.fixed.iter().position(|&fixed| fixed == name) {
                 return Some(id as u32);
             }
             let text = keep_bytes(admit().then_some(name)?.as_bytes())?;
-            let (id, entry) = self.entries.push()?;
-            entry.len.store(text.len(), Relaxed);
-            entry.start.store(text.as_ptr().cast_mut(), Release);
-            Some(id)
+            Some(self.fixed.len() as u32 + self.added.push(str::from_utf8(text).ok()?)?)
         })
     }
 
     pub(crate) fn len(&self) -> u32 {
-        self.entries.len()
+        self.fixed.len() as u32 + self.added.len()
     }
 
-    /// The name of `id`. Empty for one that another thread is still adding.
+    /// The name of `id`, or nothing.
     pub(crate) fn get(&self, id: u32) -> &'static str {
-        let added = || {
-            let entry = self.entries.get(id)?;
-            let start = std::ptr::NonNull::new(entry.start.load(Acquire))?;
-            // SAFETY: `intern` stored the length and then the start of text that is kept for good.
-            let text =
-                unsafe { std::slice::from_raw_parts(start.as_ptr(), entry.len.load(Relaxed)) };
-            std::str::from_utf8(text).ok()
-        };
-        self.fixed
-            .get(id as usize)
-            .copied()
-            .or_else(added)
-            .unwrap_or_default()
+        let added = || self.added.get(id - self.fixed.len() as u32);
+        self.fixed.get(id as usize).or_else(added).unwrap_or(&"")
     }
 
     pub(crate) fn all(&self) -> Vec<String> {

@@ -133,6 +133,23 @@ pub(crate) fn each_module(mut visit: impl FnMut(Loaded<'_>) -> ControlFlow<()>) 
     unsafe { libc::dl_iterate_phdr(Some(callback), (&raw mut visit).cast()) };
 }
 
+/// How many modules, from the first, came with the program and so are never unloaded. The dynamic
+/// loader and the C library did, and `dlopen` only adds to the end of the list.
+pub(crate) fn lasting_modules() -> usize {
+    // SAFETY: the call has no effect.
+    let loader = unsafe { libc::getauxval(libc::AT_BASE) } as usize;
+    let known = [loader, (libc::getpid as *const ()).addr()];
+    let (mut seen, mut lasting) = (0, 1);
+    each_module(|loaded| {
+        seen += 1;
+        if known.iter().any(|address| loaded.span().contains(address)) {
+            lasting = seen;
+        }
+        ControlFlow::Continue(())
+    });
+    lasting
+}
+
 /// Whether memprof is linked into the executable, not into a library.
 pub(crate) fn own_module_is_executable() -> bool {
     let mut found = false;

@@ -54,6 +54,29 @@ pub struct PageFaults {
     pub major: u64,
 }
 
+/// Reads one environment variable, without std's lock and without allocating.
+pub fn with_env<R>(_name: &std::ffi::CStr, read: impl FnOnce(Option<&[u8]>) -> R) -> R {
+    #[cfg(any(unix, windows))]
+    // SAFETY: the name ends in a zero, and a result that is not null is a C string. Changing the
+    // environment beside a reader is the changer's undefined behaviour, as `set_var` says.
+    unsafe {
+        let value = libc::getenv(_name.as_ptr());
+        if !value.is_null() {
+            return read(Some(std::ffi::CStr::from_ptr(value).to_bytes()));
+        }
+    }
+    read(None)
+}
+
+/// Runs `handler` when the process returns from `main` or, on Unix, calls `exit`.
+pub fn at_exit(_handler: extern "C" fn()) -> bool {
+    #[cfg(any(unix, windows))]
+    // SAFETY: the handler's code stays loaded; see `pin_own_module`.
+    return unsafe { libc::atexit(_handler) == 0 };
+    #[cfg(not(any(unix, windows)))]
+    false
+}
+
 /// Reads as much of a file as fits, and returns its length.
 ///
 /// The program may close descriptors that are not its own, as a daemon does. In a debug build,

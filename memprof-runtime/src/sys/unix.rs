@@ -1,7 +1,7 @@
 //! The calls that every Unix has.
 
 use super::PageFaults;
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
@@ -16,21 +16,6 @@ pub(crate) fn map(bytes: usize) -> Option<NonNull<u8>> {
 
 pub(crate) fn pid() -> u32 {
     std::process::id()
-}
-
-/// Reads one environment variable, without std's lock and without allocating.
-pub fn with_env<R>(name: &CStr, read: impl FnOnce(Option<&[u8]>) -> R) -> R {
-    // SAFETY: the name ends in a zero. Changing the environment beside a reader is the changer's
-    // undefined behaviour, which is why `set_var` is unsafe.
-    let value = unsafe { libc::getenv(name.as_ptr()) };
-    // SAFETY: a result that is not null is a C string.
-    read((!value.is_null()).then(|| unsafe { CStr::from_ptr(value) }.to_bytes()))
-}
-
-/// Runs `handler` when the process returns from `main` or calls `exit`.
-pub fn at_exit(handler: extern "C" fn()) -> bool {
-    // SAFETY: the handler's code stays loaded; see `pin_own_module`.
-    unsafe { libc::atexit(handler) == 0 }
 }
 
 /// Runs `handler` in the child after each `fork`.

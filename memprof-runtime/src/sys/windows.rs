@@ -1,6 +1,6 @@
 //! The calls that only Windows has.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::os::windows::io::{AsRawHandle, FromRawHandle};
@@ -57,20 +57,6 @@ pub(crate) fn pin_own_module() {
     let (inside, mut module) = (ptr::from_ref(&ON_LOADER_EVENT).cast(), ptr::null_mut());
     // SAFETY: with `FROM_ADDRESS` the name is only an address, and `module` is writable.
     unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, inside, &mut module) };
-}
-
-/// Reads one environment variable, without allocating.
-pub fn with_env<R>(name: &CStr, read: impl FnOnce(Option<&[u8]>) -> R) -> R {
-    // SAFETY: the name ends in a zero, and std never changes the C runtime's copy.
-    let value = unsafe { libc::getenv(name.as_ptr()) };
-    // SAFETY: a result that is not null is a C string.
-    read((!value.is_null()).then(|| unsafe { CStr::from_ptr(value) }.to_bytes()))
-}
-
-/// Runs `handler` when the process returns from `main`.
-pub fn at_exit(handler: extern "C" fn()) -> bool {
-    // SAFETY: the C runtime runs a module's handlers before it is unloaded.
-    unsafe { libc::atexit(handler) == 0 }
 }
 
 /// Writes to standard error, where there is one, without std's lock or the C runtime.

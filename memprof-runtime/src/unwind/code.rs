@@ -3,18 +3,10 @@
 use super::modules::{self, Module};
 use super::rule::{Rule, Step};
 use crate::data::raw::{self, FrameId, ModuleId};
-use crate::store::{Arena, Counter, Index, Zeroed, mix};
+use crate::store::{Index, Table, mix};
 
-struct Frame {
-    address: Counter,
-    /// The module's id plus one, or zero.
-    module: Counter,
-}
-
-// SAFETY: both fields are `Zeroed`.
-unsafe impl Zeroed for Frame {}
-
-static FRAMES: Arena<Frame> = Arena::new();
+/// Each frame's address in memory, and its module.
+static FRAMES: Table<(usize, Option<ModuleId>)> = Table::new();
 /// Rules by address. For code that can be unloaded there is none.
 static RULES: Index = Index::new();
 /// Rules by address and module, for code that can be unloaded.
@@ -45,10 +37,8 @@ pub(super) unsafe fn find_rule(ip: usize) -> Option<(Rule, bool)> {
         // SAFETY: a module with a frame on this stack is loaded.
         let rule = unsafe { read_rule(module.map(|(_, module)| module), ip) };
         rules.get_or_add(key, || {
-            let (id, frame) = FRAMES.push().filter(|(id, _)| *id < Rule::FRAME_IDS)?;
-            frame.address.set(ip as u64);
-            frame.module.set(module_code);
-            Some(rule.for_frame(FrameId(id)).0)
+            let id = FRAMES.push((ip, module.map(|(id, _)| id)))?;
+            (id < Rule::FRAME_IDS).then(|| rule.for_frame(FrameId(id)).0)
         })
     })?;
     Some((Rule(rule), permanent))
@@ -74,23 +64,14 @@ unsafe fn read_rule(module: Option<&Module>, ip: usize) -> Rule {
 
 /// The address in memory of a recorded frame.
 pub(super) fn address(frame: FrameId) -> Option<usize> {
-    Some(FRAMES.get(frame.0)?.address.get() as usize)
+    Some(FRAMES.get(frame.0)?.0)
 }
 
 /// Every frame, and the modules that they point to.
 pub(crate) fn frames() -> (Vec<raw::Frame>, Vec<raw::Module>) {
-    let found: Vec<_> = FRAMES
-        .iter()
-        .map(|frame| (frame.address.get(), frame.module.get()))
-        .collect();
-    let modules = modules::modules();
-    let describe = |&(address, module_code): &(u64, u64)| {
-        let id = module_code.checked_sub(1).map(|id| ModuleId(id as u32));
-        let module = id.and_then(|id| modules.get(id.index()));
-        raw::Frame {
-            module: module.and(id),
-            offset: address.wrapping_sub(module.map_or(0, |module| module.bias)),
-        }
+    let describe = |(_, &(address, module)): (u32, &(usize, Option<ModuleId>))| raw::Frame {
+        module,
+        offset: address.wrapping_sub(module.map_or(0, modules::bias)) as u64,
     };
-    (found.iter().map(describe).collect(), modules)
+    (FRAMES.iter().map(describe).collect(), modules::modules())
 }

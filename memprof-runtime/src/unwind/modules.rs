@@ -4,7 +4,7 @@
 //! loaded again at the same place gets its entry back.
 
 use crate::data::raw::{self, ModuleId};
-use crate::store::{Arena, Zeroed};
+use crate::store::Table;
 #[cfg(target_os = "linux")]
 use crate::sys::loader::{self, Loaded};
 use std::ops::Range;
@@ -24,27 +24,11 @@ pub(super) struct Module {
     pub(super) unwind_tables: Option<(usize, Range<usize>)>,
     /// Whether `dlclose` can never unload it.
     pub(super) permanent: bool,
-}
-
-struct Entry {
-    module: std::cell::UnsafeCell<std::mem::MaybeUninit<Module>>,
-    /// The newest listing that had it. Zero until `module` is written.
+    /// The newest listing that had it.
     listed: AtomicU64,
 }
 
-// SAFETY: `module` may hold anything, and zero is a number.
-unsafe impl Zeroed for Entry {}
-// SAFETY: `module` is written once, by the thread that added the entry, before `listed` is set.
-unsafe impl Sync for Entry {}
-
-impl Entry {
-    fn module(&self) -> Option<&Module> {
-        // SAFETY: `listed` is set after the only write.
-        (self.listed.load(Acquire) != 0).then(|| unsafe { (*self.module.get()).assume_init_ref() })
-    }
-}
-
-static ENTRIES: Arena<Entry> = Arena::new();
+static MODULES: Table<Module> = Table::new();
 /// The newest complete listing. A listing is named by the loader's count of changes, plus one.
 static LISTING: AtomicU64 = AtomicU64::new(0);
 /// A child of `fork` may have inherited the loader's lock from a thread that it does not have.
@@ -77,14 +61,11 @@ pub(super) fn is_search_unsafe() -> bool {
 pub(super) unsafe fn find(address: usize) -> Option<(ModuleId, &'static Module)> {
     let search = |permanent: bool| {
         let listing = LISTING.load(Acquire);
-        (0..ENTRIES.len()).rev().find_map(|id| {
-            let entry = ENTRIES.get(id)?;
-            let module = entry
-                .module()
-                .filter(|module| module.permanent == permanent)?;
-            let loaded = permanent || entry.listed.load(Relaxed) >= listing;
-            (loaded && module.span.contains(&address)).then_some((ModuleId(id), module))
-        })
+        let (id, module) = MODULES.iter().rfind(|(_, module)| {
+            let loaded = permanent || module.listed.load(Relaxed) >= listing;
+            module.permanent == permanent && loaded && module.span.contains(&address)
+        })?;
+        Some((ModuleId(id), module))
     };
     search(true).or_else(|| {
         #[cfg(target_os = "linux")]
@@ -105,32 +86,25 @@ pub(super) unsafe fn find(address: usize) -> Option<(ModuleId, &'static Module)>
 #[cfg(target_os = "linux")]
 fn note(loaded: &Loaded<'_>, listing: u64, permanent: bool) -> Option<(ModuleId, &'static Module)> {
     let (span, path, build_id) = (loaded.span(), loaded.path(), loaded.build_id());
-    let known = (0..ENTRIES.len()).find_map(|id| {
-        let entry = ENTRIES.get(id)?;
-        let module = entry.module()?;
-        (module.span == span && module.path == path && module.build_id == build_id)
-            .then_some((id, entry))
+    let known = MODULES.iter().find(|(_, module)| {
+        module.span == span && module.path == path && module.build_id == build_id
     });
-    let (id, entry) = known.or_else(|| {
-        let module = Module {
+    let id = known.map(|(id, _)| id).or_else(|| {
+        MODULES.push(Module {
             path: crate::store::keep_bytes(path)?,
             build_id: crate::store::keep_bytes(build_id)?,
             bias: loaded.bias(),
             span: loaded.span(),
             unwind_tables: loaded.unwind_tables(),
             permanent,
-        };
-        let (id, entry) = ENTRIES.push()?;
-        // SAFETY: the entry is new, and nobody reads it until `listed` is set.
-        unsafe { (*entry.module.get()).write(module) };
-        Some((id, entry))
+            listed: AtomicU64::new(listing),
+        })
     })?;
-    if entry.listed.load(Relaxed) < listing {
-        entry
-            .listed
-            .fetch_max(listing, std::sync::atomic::Ordering::Release);
+    let module = MODULES.get(id)?;
+    if module.listed.load(Relaxed) < listing {
+        module.listed.fetch_max(listing, Relaxed);
     }
-    Some((ModuleId(id), entry.module()?))
+    Some((ModuleId(id), module))
 }
 
 /// Brings the entries up to date. The loader's lock makes callers take turns, so no lock of
@@ -143,48 +117,52 @@ fn refresh() {
     if LOADER_UNSAFE.load(Relaxed) {
         return;
     }
-    let mut listing = 0;
+    let (lasting, mut position, mut listing) = (loader::lasting_modules(), 0, 0);
     loader::each_module(|loaded| {
-        let is_executable = listing == 0;
         listing = loaded.changes() + 1;
         if listing <= LISTING.load(Acquire) {
             return ControlFlow::Break(());
         }
-        let name = loaded
-            .path()
-            .rsplit(|&byte| byte == b'/')
-            .next()
-            .unwrap_or_default();
-        let is_system = [
-            &b"libc.so"[..],
-            b"libpthread.so",
-            b"libgcc_s.so",
-            b"libstd-",
-            b"ld-",
-        ]
-        .iter()
-        .any(|prefix| name.starts_with(prefix));
-        note(
-            &loaded,
-            listing,
-            is_executable || is_system || loaded.is_own(),
-        );
+        note(&loaded, listing, position < lasting || loaded.is_own());
+        position += 1;
         ControlFlow::Continue(())
     });
     LISTING.fetch_max(listing, Release);
 }
 
+pub(super) fn bias(id: ModuleId) -> usize {
+    MODULES.get(id.0).map_or(0, |module| module.bias)
+}
+
 /// Every module that was ever listed. The executable's path is empty.
 pub(super) fn modules() -> Vec<raw::Module> {
-    let describe = |module: &Module| raw::Module {
+    let describe = |(_, module): (u32, &Module)| raw::Module {
         path: String::from_utf8_lossy(module.path).into_owned(),
         build_id: module.build_id.to_vec(),
         bias: module.bias as u64,
         start: module.span.start as u64,
         end: module.span.end as u64,
     };
-    ENTRIES
-        .iter()
-        .map(|entry| entry.module().map(describe).unwrap_or_default())
-        .collect()
+    MODULES.iter().map(describe).collect()
+}
+
+#[cfg(all(test, target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_library_that_is_opened_later_is_not_permanent_whatever_its_name() {
+    let named = |name: &str| {
+        refresh();
+        let mut all = MODULES.iter().map(|(_, module)| module);
+        all.find(|module| module.path.ends_with(name.as_bytes()))
+            .unwrap()
+    };
+    let copy = format!(
+        "{}/ld-{}.so",
+        std::env::temp_dir().display(),
+        std::process::id()
+    );
+    std::fs::copy(str::from_utf8(named("/libgcc_s.so.1").path).unwrap(), &copy).unwrap();
+    // SAFETY: the name ends in a zero, and a second copy of that library disturbs nothing.
+    unsafe { libc::dlopen(format!("{copy}\0").as_ptr().cast(), libc::RTLD_LAZY) };
+    std::fs::remove_file(&copy).unwrap();
+    assert!(named("/libc.so.6").permanent && !named(&copy).permanent);
 }

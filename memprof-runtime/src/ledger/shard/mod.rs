@@ -21,6 +21,13 @@ pub(crate) struct Extent {
     pub(crate) size: u64,
 }
 
+impl Extent {
+    /// A block that has no address here.
+    pub(crate) fn of_size(size: u64) -> Self {
+        Self { address: 0, size }
+    }
+}
+
 /// What one sampled block stands for.
 #[derive(Clone, Copy)]
 pub(crate) struct Sample {
@@ -127,18 +134,10 @@ impl Shard {
         counters: &'static SiteCounters,
         block: Extent,
     ) -> Tag {
-        counters.allocate(
-            self.epoch(domain),
-            block.size,
-            1,
-            block.size,
-            &mut self.spare,
-        );
-        self.shift(domain, block.size as i64);
-        if domain == DomainId::HOST
-            && block.size < LARGE_BLOCK_BYTES as u64
-            && counters.skips_timing()
-        {
+        let size = block.size;
+        counters.allocate(self.epoch(domain), size, 1, size, &mut self.spare);
+        self.shift(domain, size as i64);
+        if domain == DomainId::HOST && size < LARGE_BLOCK_BYTES as u64 && counters.skips_timing() {
             return counters.tag();
         }
         self.time(domain, counters, block)
@@ -199,19 +198,10 @@ impl Shard {
         counters.note_reallocs(1, old.size, new.size, &mut self.spare);
         self.shift(domain, new.size.wrapping_sub(old.size) as i64);
         match sampled {
-            Some(block) => {
-                let (reallocs, resized_ns) = (block.reallocs.saturating_add(1), fast_ns());
-                self.move_record(
-                    tag,
-                    counters,
-                    SampledBlock {
-                        address: new.address,
-                        bytes: new.size,
-                        reallocs,
-                        resized_ns,
-                        ..block
-                    },
-                )
+            Some(mut block) => {
+                (block.address, block.bytes) = (new.address, new.size);
+                (block.reallocs, block.resized_ns) = (block.reallocs.saturating_add(1), fast_ns());
+                self.move_record(tag, counters, block)
             }
             // It was not picked when it was made, so it stands for no block in the estimates.
             None if new.size >= LARGE_BLOCK_BYTES as u64 => self
@@ -252,22 +242,27 @@ impl Shard {
 
     /// Ends a sampled block's life at its site and begins another, before it changes holders.
     pub(crate) fn restart_life(&mut self, tag: Tag) -> Option<()> {
-        let record = self.ledger.sampled.get(tag.sampled()?)?;
+        let record = self.ledger.record(tag)?;
         let (block, made_ns) = (record.get()?, fast_ns());
-        if let weight @ 1.. = u64::from(block.weight) {
-            let lifetime_ns = made_ns.saturating_sub(block.made_ns);
-            self.counters(block.site)?
-                .note_lifetime(lifetime_ns, weight, &mut self.spare);
-        }
+        self.note_lifetime(&block, made_ns);
         record.set(&SampledBlock { made_ns, ..block });
         Some(())
     }
 
+    /// Returns the counters of the block's site, unless it stands for no block.
+    fn note_lifetime(
+        &mut self,
+        block: &SampledBlock,
+        now_ns: u64,
+    ) -> Option<&'static SiteCounters> {
+        let counters = (block.weight > 0).then(|| self.counters(block.site))??;
+        let lifetime_ns = now_ns.saturating_sub(block.made_ns);
+        counters.note_lifetime(lifetime_ns, block.weight.into(), &mut self.spare);
+        Some(counters)
+    }
+
     fn move_record(&self, tag: Tag, counters: &SiteCounters, block: SampledBlock) -> Tag {
-        if let (Some(record), Some(site)) = (
-            tag.sampled().and_then(|id| self.ledger.sampled.get(id)),
-            counters.site(),
-        ) {
+        if let (Some(record), Some(site)) = (self.ledger.record(tag), counters.site()) {
             record.set(&SampledBlock { site, ..block });
         }
         tag
@@ -289,26 +284,16 @@ impl Shard {
                 self.close_record(tag);
             }
         }
-        let tag = sample.and_then(
-            |Sample {
-                 counters,
-                 blocks,
-                 bytes,
-             }| {
-                let tag = self.open_record(counters, new, blocks, bytes)?;
-                counters.allocate(
-                    self.epoch(HOST),
-                    new.size,
-                    blocks.into(),
-                    bytes,
-                    &mut self.spare,
-                );
-                if old.is_some() {
-                    counters.note_reallocs(blocks.into(), old_size, new.size, &mut self.spare);
-                }
-                Some(tag)
-            },
-        );
+        let tag = sample.and_then(|sample| {
+            let (counters, blocks) = (sample.counters, sample.blocks.into());
+            let tag = self.open_record(counters, new, sample.blocks, sample.bytes)?;
+            let epoch = self.epoch(HOST);
+            counters.allocate(epoch, new.size, blocks, sample.bytes, &mut self.spare);
+            if old.is_some() {
+                counters.note_reallocs(blocks, old_size, new.size, &mut self.spare);
+            }
+            Some(tag)
+        });
         self.shift(HOST, new.size.wrapping_sub(old_size) as i64);
         tag.unwrap_or(Tag::PLAIN)
     }
@@ -336,16 +321,8 @@ impl Shard {
         let Some(block) = self.release(domain, tag, block) else {
             return;
         };
-        if let (weight @ 1.., Some(counters)) = (u64::from(block.weight), self.counters(block.site))
-        {
-            counters.note_lifetime(
-                now_ns.saturating_sub(block.made_ns),
-                weight,
-                &mut self.spare,
-            );
-            if block.reallocs > 0 {
-                counters.note_chain(block.reallocs.into(), block.bytes, weight, &mut self.spare);
-            }
+        if let (Some(counters), 1..) = (self.note_lifetime(&block, now_ns), block.reallocs) {
+            counters.note_chain(&block, &mut self.spare);
         }
         self.ledger.largest.offer(&block, now_ns);
         self.close_record(tag);
@@ -368,16 +345,11 @@ impl Shard {
         tag: Tag,
         block: Extent,
     ) -> Option<SampledBlock> {
-        let sampled = tag
-            .sampled()
-            .and_then(|id| self.ledger.sampled.get(id)?.get());
+        let sampled = self.ledger.record(tag).and_then(|record| record.get());
         // A tag that a stray write has changed names no site, or the record of another block.
         let sampled = sampled.filter(|sampled| sampled.address == block.address);
-        let Some(counters) = sampled
-            .map(|sampled| sampled.site)
-            .or(tag.site())
-            .and_then(|site| self.counters(site))
-        else {
+        let site = sampled.map(|sampled| sampled.site).or(tag.site());
+        let Some(counters) = site.and_then(|site| self.counters(site)) else {
             Limit::Lost.pass();
             return None;
         };
@@ -389,15 +361,10 @@ impl Shard {
     fn close_record(&mut self, tag: Tag) -> Option<()> {
         let id = tag.sampled()?;
         let record = self.ledger.sampled.get(id)?;
-        if record.home() == self.id {
-            self.own_unused.give_back(id, record);
-            return Some(());
+        match record.home() {
+            home if home == self.id => self.own_unused.give_back(id, record),
+            home => (self.ledger.shards.get(home)?.unused_records).give_back(id, record),
         }
-        self.ledger
-            .shards
-            .get(record.home())?
-            .unused_records
-            .give_back(id, record);
         Some(())
     }
 }

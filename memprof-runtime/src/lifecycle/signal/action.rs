@@ -15,12 +15,7 @@ pub(super) type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void
 static STAND_IN: AtomicUsize = AtomicUsize::new(0);
 static STOOD_IN_FOR: AtomicU64 = AtomicU64::new(0);
 
-#[cfg(all(
-    target_os = "linux",
-    target_env = "gnu",
-    any(target_arch = "x86_64", target_arch = "aarch64"),
-    not(miri)
-))]
+#[cfg(all(reads_stacks, target_env = "gnu", not(miri)))]
 mod interposer {
     use super::*;
 
@@ -105,12 +100,7 @@ mod interposer {
     }
 }
 
-#[cfg(not(all(
-    target_os = "linux",
-    target_env = "gnu",
-    any(target_arch = "x86_64", target_arch = "aarch64"),
-    not(miri)
-)))]
+#[cfg(not(all(reads_stacks, target_env = "gnu", not(miri))))]
 mod interposer {
     pub(super) use libc::sigaction;
 }

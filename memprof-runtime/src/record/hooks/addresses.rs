@@ -5,7 +5,7 @@
 
 use crate::data::limits::Limit;
 use crate::ledger::Tag;
-use crate::store::{Counter, Lock, Slots, Zeroed};
+use crate::store::{Atomics, Counter, Lock, Slots, Zeroed};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 const FILTER_LEN: usize = 1 << 20;
@@ -28,6 +28,8 @@ struct Slot {
 
 // SAFETY: both fields are `Zeroed`.
 unsafe impl Zeroed for Slot {}
+// SAFETY: both fields are atomic numbers.
+unsafe impl Atomics for Slot {}
 
 #[repr(align(64))]
 struct Part {
@@ -86,11 +88,8 @@ pub(super) fn insert(address: usize, tag: Tag) {
         .or_else(|| {
             part.slots.grow(|old, new| {
                 for slot in old.iter().filter(|slot| slot.address.get() != 0) {
-                    fill(
-                        &new[search(new, slot.address.get())],
-                        slot.address.get(),
-                        slot.tag.get(),
-                    );
+                    let address = slot.address.get();
+                    fill(&new[search(new, address)], address, slot.tag.get());
                 }
             })
         });

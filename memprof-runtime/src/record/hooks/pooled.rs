@@ -28,7 +28,14 @@ impl Pooled {
             Local::get().with_thread(|thread| {
                 // SAFETY: `from` is of this function.
                 unsafe {
-                    general::record(Hooks::current(), thread, Self::extent(bytes), 1, None, from)
+                    general::record(
+                        Hooks::current(),
+                        thread,
+                        Extent::of_size(bytes),
+                        1,
+                        None,
+                        from,
+                    )
                 }
             })
         })?;
@@ -40,10 +47,6 @@ impl Pooled {
         if let Some((_, tag)) = domain::mark_block(self.tag, self.bytes, mark) {
             self.tag = tag;
         }
-    }
-
-    fn extent(size: u64) -> Extent {
-        Extent { address: 0, size }
     }
 
     /// Moves its live bytes to the host's site that `find` gives, which is no allocation. Its life
@@ -60,6 +63,6 @@ impl Pooled {
 
 impl Drop for Pooled {
     fn drop(&mut self) {
-        general::freeing(self.tag, Self::extent(self.bytes));
+        general::freeing(self.tag, Extent::of_size(self.bytes));
     }
 }

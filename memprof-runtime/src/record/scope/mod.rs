@@ -19,7 +19,7 @@ pub(crate) use measurement::Event;
 pub use measurement::{DomainReading, Measurement, ProcessGuard, Reading};
 pub use names::{Callsite, named};
 pub(crate) use stack::Scopes;
-pub(crate) use tally::{Tally, forget_extremes, host_totals, read};
+pub(crate) use tally::{Tally, forget_extremes, host_totals, read, sum_tallies};
 pub use task::{Resumed, Task};
 
 use crate::data::raw::ScopeId;

@@ -4,7 +4,7 @@ use super::Guard;
 use crate::data::limits::{Limit, RUN_TIME_SCOPE_NAMES, SCOPE_PATHS};
 use crate::data::raw::{self, ScopeId, ScopePathId};
 use crate::record::{state, thread};
-use crate::store::{Arena, Index, Names, Zeroed};
+use crate::store::{Index, Names, Table};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -73,26 +73,13 @@ impl Callsite {
     }
 }
 
-struct Path {
-    parent: AtomicU32,
-    scope: AtomicU32,
-}
-
-// SAFETY: zero is a number.
-unsafe impl Zeroed for Path {}
-
-static PATHS: Arena<Path> = Arena::starting_at(1);
-/// How many paths are filled in.
-static READY_PATHS: AtomicU32 = AtomicU32::new(1);
-/// Paths by parent and scope. Its lock also protects adding one.
+/// Every path but the root, so each is one place before its id.
+static PATHS: Table<raw::ScopePath> = Table::new();
+/// Paths by parent and scope.
 static PATH_IDS: Index = Index::new();
 
 pub(super) fn path(id: ScopePathId) -> Option<raw::ScopePath> {
-    let path = PATHS.get(id.0).filter(|_| id != ScopePathId::NONE)?;
-    Some(raw::ScopePath {
-        parent: ScopePathId(path.parent.load(Relaxed)),
-        scope: ScopeId(path.scope.load(Relaxed)),
-    })
+    PATHS.get(id.0.checked_sub(1)?).copied()
 }
 
 /// `id` and the paths around it, each with its innermost scope.
@@ -115,12 +102,8 @@ pub(super) fn enter_path(parent: ScopePathId, scope: ScopeId) -> Option<ScopePat
     }
     let add = |parent: ScopePathId| {
         PATH_IDS.id_or_add(u64::from(parent.0) << 32 | u64::from(scope.0), || {
-            let allowed = parent == ScopePathId::NONE || PATHS.len() <= SCOPE_PATHS;
-            let (id, path) = allowed.then(|| PATHS.push())??;
-            path.parent.store(parent.0, Relaxed);
-            path.scope.store(scope.0, Relaxed);
-            READY_PATHS.store(id + 1, Release);
-            Some(id)
+            let allowed = parent == ScopePathId::NONE || PATHS.len() < SCOPE_PATHS;
+            Some(allowed.then(|| PATHS.push(raw::ScopePath { parent, scope }))?? + 1)
         })
     };
     let id = add(parent).or_else(|| {
@@ -131,7 +114,7 @@ pub(super) fn enter_path(parent: ScopePathId, scope: ScopeId) -> Option<ScopePat
 }
 
 pub(super) fn paths() -> Vec<raw::ScopePath> {
-    (0..READY_PATHS.load(Acquire))
+    (0..=PATHS.len())
         .map(|id| path(ScopePathId(id)).unwrap_or_default())
         .collect()
 }

@@ -242,20 +242,9 @@ pub(crate) fn read(snapshot: &mut raw::Snapshot) {
     snapshot.scopes = names::NAMES.all().into_iter().map(scope).collect();
 
     let ns_per_tick = crate::sys::clock::ns_per_tick();
-    let mut sums = BTreeMap::<_, raw::Tally>::new();
-    for tally in tallies {
-        let (path, thread) = (tally.path(), tally.thread());
-        let sum = sums.entry((path, thread)).or_insert(raw::Tally {
-            path,
-            thread,
-            ..raw::Tally::default()
-        });
-        sum.allocations += tally.allocations.get();
-        sum.allocated_bytes = sum
-            .allocated_bytes
-            .saturating_add(tally.allocated_bytes.get());
+    for tally in &tallies {
         if let Some(scope) =
-            names::path(path).and_then(|path| snapshot.scopes.get_mut(path.scope.index()))
+            names::path(tally.path()).and_then(|path| snapshot.scopes.get_mut(path.scope.index()))
         {
             tally.read_calls_into(scope, ns_per_tick);
         }
@@ -265,8 +254,20 @@ pub(crate) fn read(snapshot: &mut raw::Snapshot) {
             distribution.min = distribution.min.min(distribution.max);
         }
     }
-    snapshot.tallies = sums
-        .into_values()
-        .filter(|sum| sum.allocations > 0)
-        .collect();
+    snapshot.tallies = sum_tallies(tallies.iter().map(|tally| {
+        let place = tally.place(DomainId::HOST);
+        (place, tally.allocations.get(), tally.allocated_bytes.get())
+    }));
+}
+
+/// Adds up allocations and their bytes by scope path and thread name, in that order.
+pub(crate) fn sum_tallies(parts: impl Iterator<Item = (Place, u64, u64)>) -> Vec<raw::Tally> {
+    let mut sums = BTreeMap::<_, raw::Tally>::new();
+    for (Place { path, thread, .. }, allocations, bytes) in parts.filter(|part| part.1 > 0) {
+        let sum = sums.entry((path, thread)).or_default();
+        (sum.path, sum.thread) = (path, thread);
+        sum.allocations += allocations;
+        sum.allocated_bytes = sum.allocated_bytes.saturating_add(bytes);
+    }
+    sums.into_values().collect()
 }

@@ -104,14 +104,9 @@ impl std::fmt::Debug for Task {
     }
 }
 
-// A panic leaves a task, a context or a measurement as consistent as a return does. Without these, an
-// annotated future would lose the unwind safety that it had.
-impl std::panic::UnwindSafe for Task {}
-impl std::panic::RefUnwindSafe for Task {}
-impl std::panic::UnwindSafe for Context {}
-impl std::panic::RefUnwindSafe for Context {}
-impl std::panic::UnwindSafe for Measurement {}
-impl std::panic::RefUnwindSafe for Measurement {}
+// An annotated future must keep the unwind safety that it had.
+const fn is_unwind_safe<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+const _: () = is_unwind_safe::<Task>();
 
 /// A task that is being polled.
 #[must_use = "the task is suspended when this is dropped"]
