@@ -1,97 +1,28 @@
-//! What memprof's tests share: finding outside programs, and running a child under a time limit.
+//! The one harness of memprof's tests: run a program, end it, and read what it leaves.
+//!
+//! A [`Program`] starts as [`Running`] and ends as a [`Run`]. Each has a [`Folder`] of its own, and
+//! a profile in it opens as a [`Report`].
+//!
+//! ```no_run
+//! use test_support::{Program, row};
+//!
+//! let run = Program::new("server").arg("leaks").mode("sampled").run().succeeded();
+//! let report = run.report();
+//! assert_eq!(row(&report["sites"], "function", "server::remember")["live_bytes"], 4096);
+//! ```
 
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, thread};
+mod child;
+mod folder;
+mod outside;
+mod program;
+mod report;
+mod run;
+#[cfg(unix)]
+mod unix;
 
-/// Says that the calling test skipped, or fails it where `TESTS_MUST_RUN` is set, as CI does.
-pub fn skip(reason: &str) {
-    assert!(
-        env::var_os("TESTS_MUST_RUN").is_none(),
-        "this test may not skip: {reason}"
-    );
-    let test = thread::current();
-    // The test harness hides `eprintln!`, but not a direct write.
-    let _ = writeln!(
-        std::io::stderr(),
-        "skipped {}: {reason}",
-        test.name().unwrap_or("a test")
-    );
-}
-
-/// Finds a program on `PATH`. Where it is missing, the calling test is reported as skipped.
-pub fn require(program: &str) -> Option<PathBuf> {
-    let found = env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .map(|folder| folder.join(program))
-        .find(|path| path.is_file());
-    if found.is_none() {
-        skip(&format!("{program} is not installed"));
-    }
-    found
-}
-
-/// A command that inherits no `MEMPROF_*` setting and writes its runs under `out`.
-///
-/// Where the program is built for another processor, `TESTS_RUNNER` names the emulator.
-pub fn profiled(program: impl AsRef<Path>, out: &Path) -> Command {
-    let runner = env::var_os("TESTS_RUNNER").map(PathBuf::from);
-    let mut command = Command::new(runner.as_deref().unwrap_or(program.as_ref()));
-    command.args(runner.is_some().then_some(program.as_ref()));
-    for (name, _) in env::vars_os() {
-        if name.to_string_lossy().starts_with("MEMPROF_") {
-            command.env_remove(name);
-        }
-    }
-    command.env("MEMPROF_OUT", out);
-    command
-}
-
-/// Runs a command to its end. Kills it and fails the test if it hangs.
-pub fn run(command: &mut Command) -> Output {
-    wait(spawn(command))
-}
-
-/// Starts a command with its output piped, for [`wait`].
-pub fn spawn(command: &mut Command) -> Child {
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"))
-}
-
-/// Collects a child's output. Kills it and fails the test if it hangs.
-pub fn wait(mut child: Child) -> Output {
-    const HANG: Duration = Duration::from_secs(240);
-    let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
-    let start = Instant::now();
-    let status = loop {
-        if let Some(status) = child.try_wait().expect("the child is ours") {
-            break status;
-        }
-        if start.elapsed() > HANG {
-            child.kill().expect("the child is ours");
-            child.wait().expect("the child is ours");
-            panic!("the program still ran after {HANG:?}");
-        }
-        thread::sleep(Duration::from_millis(5));
-    };
-    Output {
-        status,
-        stdout: stdout.join().expect("reading does not panic"),
-        stderr: stderr.join().expect("reading does not panic"),
-    }
-}
-
-fn drain(pipe: Option<impl Read + Send + 'static>) -> thread::JoinHandle<Vec<u8>> {
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        if let Some(mut pipe) = pipe {
-            pipe.read_to_end(&mut bytes).expect("a pipe can be read");
-        }
-        bytes
-    })
-}
+pub use child::{HANG, profiled, run, spawn, wait, wait_for, wait_until};
+pub use folder::Folder;
+pub use outside::{memprof, require, skip};
+pub use program::{Program, Settings};
+pub use report::{Report, assert_has, json, row, rows};
+pub use run::{Run, Running};

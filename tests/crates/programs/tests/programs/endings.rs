@@ -3,37 +3,38 @@
 use std::fs;
 
 use memprof::Metric;
+use test_support::Report;
 
-use crate::{PROGRAM, json, run};
+use crate::{PROGRAM, run};
 
 #[test]
 fn every_ending_leaves_the_files_and_keeps_status_and_output() {
     for (program, status, live) in [("fails", 3, 0), ("exits", 4, 3 << 20), ("panics", 101, 0)] {
-        let run = run(&[program], &[("RUST_BACKTRACE", "0")]);
-        assert_eq!(run.output.status.code(), Some(status));
-        assert_eq!(run.output.stdout, b"the program's output");
+        let run = run(&[program], &[]).exited(status);
+        assert_eq!(run.stdout, "the program's output");
+        let report = run.report();
         assert_eq!(
-            run.under(Metric::Peak, &["endings::hold", "from_elem"]),
+            report.sum(Metric::Peak, &["endings::hold", "from_elem"]),
             3 << 20
         );
         assert_eq!(
-            run.under(Metric::Live, &["endings::hold", "from_elem"]),
+            report.sum(Metric::Live, &["endings::hold", "from_elem"]),
             live
         );
         for name in ["peak", "allocated", "live", "sizes", "lifetimes"] {
-            let svg = fs::read_to_string(run.folder().join(format!("{name}.svg"))).unwrap();
+            let svg = fs::read_to_string(run.file(&format!("{name}.svg"))).unwrap();
             let options = roxmltree::ParsingOptions {
                 allow_dtd: true,
                 ..Default::default()
             };
             roxmltree::Document::parse_with_options(&svg, options).unwrap();
         }
-        let stderr = run.stderr();
+        let stderr = &run.stderr;
         let summary = &stderr[stderr.find("memprof: host peak 3.00 MiB").unwrap()..];
         assert!(summary.lines().count() <= 12, "{summary}");
         assert!(
             summary.contains(
-                run.folder()
+                run.latest()
                     .canonicalize()
                     .unwrap()
                     .file_name()
@@ -62,8 +63,8 @@ fn no_run_overwrites_another_and_the_links_follow_the_last() {
     );
     assert_eq!(fs::read_to_string(out.join(".gitignore")).unwrap(), "*\n");
     for link in ["latest", "program-latest"] {
-        let report = json(&memprof::Profile::open(out.join(link)).unwrap());
-        assert!(report["domains"][0]["live_bytes"].as_u64().unwrap() > 3 << 20);
+        let report = Report::open(out.join(link));
+        assert!(report.host("live_bytes") > 3 << 20);
     }
 }
 
@@ -74,31 +75,27 @@ fn a_folder_that_cannot_be_written_costs_only_the_files() {
         &["fails"],
         &[("MEMPROF_OUT", file.path().join("out").to_str().unwrap())],
     );
-    assert_eq!(run.output.status.code(), Some(3));
+    assert_eq!(run.status.code(), Some(3));
+    assert!(run.stderr.contains("host peak 3.00 MiB"), "{}", run.stderr);
     assert!(
-        run.stderr().contains("host peak 3.00 MiB"),
+        run.stderr.contains("cannot write to") && run.stderr.contains("Not a directory"),
         "{}",
-        run.stderr()
-    );
-    assert!(
-        run.stderr().contains("cannot write to") && run.stderr().contains("Not a directory"),
-        "{}",
-        run.stderr()
+        run.stderr
     );
 }
 
 #[test]
 fn off_leaves_no_thread_no_file_and_no_word() {
     let run = run(&["counts-threads"], &[("MEMPROF_MODE", " OFF ")]);
-    assert_eq!((&*run.output.stdout, &*run.stderr()), (&b"1"[..], ""));
-    assert_eq!(fs::read_dir(run.out.path()).unwrap().count(), 0);
+    assert_eq!((&*run.stdout, &*run.stderr), ("1", ""));
+    assert_eq!(fs::read_dir(run.path("")).unwrap().count(), 0);
 }
 
 #[test]
 fn without_a_report_there_is_one_more_thread_and_nothing_else() {
     let run = run(&["counts-threads"], &[("MEMPROF_REPORT", "off")]);
-    assert_eq!((&*run.output.stdout, &*run.stderr()), (&b"2"[..], ""));
-    assert_eq!(fs::read_dir(run.out.path()).unwrap().count(), 0);
+    assert_eq!((&*run.stdout, &*run.stderr), ("2", ""));
+    assert_eq!(fs::read_dir(run.path("")).unwrap().count(), 0);
 }
 
 #[test]
@@ -107,8 +104,8 @@ fn a_bad_setting_is_named_and_the_program_runs_on() {
         &["fails"],
         &[("MEMPROF_MODE", "fa\x1bst"), ("MEMPROF_COLOUR", "red")],
     );
-    assert_eq!(json(&run.profile())["mode"], "exact");
-    let stderr = run.stderr();
+    assert_eq!(run.report()["mode"], "exact");
+    let stderr = &run.stderr;
     assert!(
         stderr.contains("is not exact, sampled, counters or off") && !stderr.contains('\x1b'),
         "{stderr}"

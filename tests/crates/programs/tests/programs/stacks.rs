@@ -2,16 +2,17 @@
 //! builds and for builds with frame pointers.
 
 use memprof::Metric;
+use test_support::{Run, assert_has};
 
-use crate::{Run, run};
+use crate::run;
 
 /// Runs a program with every stack compared.
 fn checked(program: &str, at_least: u64) -> Run {
     let run = run(&[program], &[("MEMPROF_UNWINDER", "check")]);
-    let stderr = run.stderr();
+    let stderr = &run.stderr;
     let (before, _) = stderr
         .split_once(" stacks were compared with backtrace's, and 0 differed")
-        .expect(&stderr);
+        .expect(stderr);
     assert!(
         before.rsplit(' ').next().unwrap().parse::<u64>().unwrap() >= at_least,
         "{stderr}"
@@ -28,11 +29,11 @@ fn the_workloads_have_the_same_stacks() {
 
 #[test]
 fn a_stack_goes_through_a_c_callback() {
-    let run = checked("qsort", 100_000);
-    let in_callback = run.under(Metric::Allocations, &["stacks::compare"]);
+    let report = checked("qsort", 100_000).report();
+    let in_callback = report.sum(Metric::Allocations, &["stacks::compare"]);
     assert!(in_callback >= 100_000);
     assert_eq!(
-        run.under(
+        report.sum(
             Metric::Allocations,
             &["program::main", "stacks::qsort", "stacks::compare"]
         ),
@@ -43,16 +44,18 @@ fn a_stack_goes_through_a_c_callback() {
 #[test]
 fn realigned_frames_are_told_apart() {
     assert_eq!(
-        checked("aligned-frames", 20_000).under(Metric::Allocations, &["stacks::aligned_frames"]),
+        checked("aligned-frames", 20_000)
+            .report()
+            .sum(Metric::Allocations, &["stacks::aligned_frames"]),
         20_000
     );
 }
 
 #[test]
 fn a_stack_goes_through_a_signal_handler() {
-    let run = checked("signal-frame", 100);
+    let report = checked("signal-frame", 100).report();
     assert_eq!(
-        run.under(
+        report.sum(
             Metric::Allocated,
             &["stacks::signal_frame", "stacks::handler"]
         ),
@@ -63,17 +66,16 @@ fn a_stack_goes_through_a_signal_handler() {
 #[test]
 fn a_stack_past_the_limit_keeps_its_innermost_frames_and_says_so() {
     let run = checked("deep", 6000);
+    let report = run.report();
     assert_eq!(
-        run.under(
+        report.sum(
             Metric::Allocations,
             &["stacks::descend", "stacks::allocate"]
         ),
         121 * 50
     );
-    assert!((50..121 * 50).contains(&run.under(Metric::Allocations, &["cut", "stacks::allocate"])));
     assert!(
-        run.stderr().contains("deeper than 512 frames"),
-        "{}",
-        run.stderr()
+        (50..121 * 50).contains(&report.sum(Metric::Allocations, &["cut", "stacks::allocate"]))
     );
+    assert_has(&run.stderr, &["deeper than 512 frames"]);
 }
