@@ -53,7 +53,7 @@ impl<A> Allocator<A> {
     }
 
     /// The mode to use unless `MEMPROF_MODE` is set. Without this it is `Mode::Exact`.
-    pub const fn mode(mut self, mode: crate::Mode) -> Self {
+    pub const fn mode(mut self, mode: crate::profile::Mode) -> Self {
         self.defaults.mode = mode.raw();
         self
     }

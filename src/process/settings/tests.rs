@@ -1,8 +1,13 @@
 //! Settings as people type them, and as they get them wrong.
 
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use memprof_runtime::{Unwinding, os::Signal};
+
 use super::table::Setting;
 use super::values::address;
 use super::*;
+use crate::process::threshold::Threshold;
 
 fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
     let defaults = Defaults {

@@ -9,7 +9,7 @@ use memprof_runtime::raw::MarkId;
 use memprof_runtime::{internal, is_recording};
 
 use super::{Pass, Shape};
-use crate::ScopeGuard;
+use crate::sources::scope::api::ScopeGuard;
 use crate::base::locks::{self, PATIENCE};
 use crate::profile::managed::{Managed, Mark};
 
@@ -75,7 +75,7 @@ impl Purpose {
     /// Opens a [`scope`](crate::scope) that has this purpose.
     pub fn scope(&self, name: impl AsRef<str>) -> ScopeGuard {
         self.tag_scope(&name);
-        crate::scope(name)
+        crate::sources::scope::api::scope(name)
     }
 
     /// Gives this purpose to the scope of that name, however it is opened and for the whole run.
