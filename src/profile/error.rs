@@ -1,5 +1,6 @@
 //! Why a profile could not be read, written or viewed.
 
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::{fmt, io};
 
@@ -10,6 +11,8 @@ use super::printable;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// It is only ever read, so a panic cannot leave it half changed.
+    source: Option<AssertUnwindSafe<io::Error>>,
 }
 
 /// The cause of an [`Error`].
@@ -38,22 +41,36 @@ pub enum ErrorKind {
     Threshold,
     /// Reading or writing failed.
     Io(io::ErrorKind),
+    /// memprof's allocator is not installed, or is off.
+    NotRecording,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
         let message = printable(message.as_ref()).into_owned();
-        Self { kind, message }
+        Self {
+            kind,
+            message,
+            source: None,
+        }
+    }
+
+    fn caused_by(self, error: io::Error) -> Self {
+        let source = Some(AssertUnwindSafe(error));
+        Self { source, ..self }
     }
 
     /// Puts the file's name in front of the message.
     pub(crate) fn about(self, path: &Path) -> Self {
-        Self::new(self.kind, format!("{}: {}", path.display(), self.message))
+        let message = format!("{}: {}", printable(&path.to_string_lossy()), self.message);
+        Self { message, ..self }
     }
 
     pub(crate) fn reading(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::NotFound => Self::new(ErrorKind::Missing, "no such file or folder"),
+            io::ErrorKind::NotFound => {
+                Self::new(ErrorKind::Missing, "no such file or folder").caused_by(error)
+            }
             _ => error.into(),
         }
     }
@@ -70,11 +87,16 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// The operating system's error, where reading or writing failed.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.source.as_ref()?.0)
+    }
+}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        Self::new(ErrorKind::Io(error.kind()), error.to_string())
+        Self::new(ErrorKind::Io(error.kind()), error.to_string()).caused_by(error)
     }
 }
 
