@@ -20,7 +20,7 @@ mod validate;
 
 use std::fmt;
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -103,15 +103,18 @@ impl Profile {
         let path = path.as_ref();
         with_large_stack(|| {
             let file = locate::profile(path).map_err(|error| error.about(path))?;
-            Self::read(&file).map_err(|error| error.about(&file))
+            let opened = File::open(&file).map_err(Error::reading);
+            opened
+                .and_then(Self::read)
+                .map_err(|error| error.about(&file))
         })
     }
 
-    // PERF: the decoder is a third of this crate's code. `inline` leaves it to be compiled by the
-    // programs that call `open`, which few do.
-    #[inline]
-    fn read(path: &Path) -> Result<Self, Error> {
-        let contents = file::decode(File::open(path).map_err(Error::reading)?)?;
+    /// Reads the bytes that [`write`](Self::write) or [`save`](Self::save) wrote, to their end.
+    // PERF: the decoder is a third of this crate's code. Being generic, it is compiled only by the
+    // programs that read profiles, which few do.
+    pub fn read(reader: impl Read) -> Result<Self, Error> {
+        let contents = file::decode(reader)?;
         validate::contents(&contents)?;
         Ok(Self::with(contents, false))
     }

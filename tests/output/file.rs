@@ -232,3 +232,19 @@ fn a_folder_means_its_newest_profile_or_its_latest_run() {
         );
     }
 }
+
+#[test]
+fn a_reader_gives_the_profile_or_its_own_error() {
+    use std::error::Error;
+
+    let bytes = sample().bytes();
+    assert_eq!(
+        json(&Profile::read(&bytes[..]).unwrap()),
+        json(&sample().profile())
+    );
+    assert!(Profile::read(&bytes[..40]).unwrap_err().source().is_none());
+
+    let error = Profile::open("no/such/file").unwrap_err();
+    let cause = error.source().unwrap().downcast_ref::<std::io::Error>();
+    assert_eq!(cause.unwrap().kind(), std::io::ErrorKind::NotFound);
+}
