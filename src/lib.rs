@@ -65,5 +65,5 @@ pub use sources::manage;
 pub use sources::scope::api::track_mem;
 pub use sources::scope::api::{
     __private, DomainUsage, FutureExt, Measured, ScopeGuard, ScopeHandle, Scoped, Usage, measure,
-    measure_async, measure_process, measure_process_async, scope,
+    measure_async, measure_process, measure_process_async, scope, try_measure,
 };

@@ -9,6 +9,7 @@ use pin_project_lite::pin_project;
 
 use super::future::Scoped;
 use super::usage::Usage;
+use crate::profile::{Error, ErrorKind};
 
 /// Runs `work` and returns what it allocated: on this thread, and wherever a
 /// [`ScopeHandle`](crate::ScopeHandle) taken inside carries it. Other threads, such as those of
@@ -35,6 +36,19 @@ pub fn measure<T>(work: impl FnOnce() -> T) -> (T, Usage) {
     let value = work();
     drop(entered);
     (value, Usage::read(&measurement))
+}
+
+/// [`measure`], for code that also runs without memprof. Where [`Allocator`](crate::Allocator) is
+/// not installed or is off, `work` does not run, and the error says what to do.
+///
+/// ```
+/// let error = memprof::try_measure(|| vec![0_u8; 512]).unwrap_err();
+/// assert_eq!(error.kind(), memprof::ErrorKind::NotRecording);
+/// ```
+pub fn try_measure<T>(work: impl FnOnce() -> T) -> Result<(T, Usage), Error> {
+    let on_one_line = |why: &str| Error::new(ErrorKind::NotRecording, why.replace("\n   ", ""));
+    try_probe().map_err(on_one_line)?;
+    Ok(measure(work))
 }
 
 /// [`measure`] for a future: what it allocates on whichever threads poll it, and nothing that other

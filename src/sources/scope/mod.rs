@@ -18,7 +18,7 @@ pub(crate) mod api {
     pub use super::future::{FutureExt, Scoped};
     pub use super::guard::{ScopeGuard, ScopeHandle, scope};
     pub use super::measure::{
-        Measured, measure, measure_async, measure_process, measure_process_async,
+        Measured, measure, measure_async, measure_process, measure_process_async, try_measure,
     };
     pub use super::usage::{DomainUsage, Usage};
 
