@@ -9,7 +9,7 @@ use std::ffi::OsString;
 
 use memprof_runtime::{Mode, os};
 
-use crate::findings::thresholds::Thresholds;
+use crate::findings::Thresholds;
 use table::SETTINGS;
 pub(super) use table::Settings;
 use values::{bare, mode};

@@ -9,9 +9,9 @@ use memprof_runtime::raw::MarkId;
 use memprof_runtime::{internal, is_recording};
 
 use super::{Pass, Shape};
-use crate::sources::scope::api::ScopeGuard;
 use crate::base::locks::{self, PATIENCE};
 use crate::profile::managed::{Managed, Mark};
+use crate::sources::scope::api::ScopeGuard;
 
 /// Distinct pairs of purpose and element type.
 const MARKS: usize = 256;
