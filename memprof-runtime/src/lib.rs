@@ -13,8 +13,8 @@ mod sys;
 mod unwind;
 
 pub use data::{limits, raw, raw::Mode};
-pub use lifecycle::own_thread::{with_large_stack, with_large_stack as with_room};
-pub use lifecycle::{alarm, oom_retry, oom_retry as shortage};
+pub use lifecycle::own_thread::with_large_stack;
+pub use lifecycle::{alarm, oom_retry};
 pub use record::locate::{Unwinding, checked_stacks, set_table_bytes, set_unwinding};
 pub use record::sample::{DEFAULT_SAMPLE_BYTES, MAX_SAMPLE_BYTES, set_sample_bytes};
 pub use record::state::{is_forked, is_recording, mode};
@@ -35,7 +35,14 @@ pub mod domain {
 /// The process and the operating system.
 pub mod os {
     #[cfg(target_os = "linux")]
-    pub use crate::lifecycle::{exit_handoff, exit_handoff as errand};
+    pub use crate::lifecycle::exit_handoff;
     pub use crate::lifecycle::{own_thread::OwnThread, signal, signal_names::Signal};
-    pub use crate::sys::*;
+    #[cfg(unix)]
+    pub use crate::sys::close_in_forked_children;
+    #[cfg(windows)]
+    pub use crate::sys::if_exit_is_skipped;
+    pub use crate::sys::{
+        MallocUsage, PageFaults, SUPPORTED, at_exit, malloc_usage, page_faults, read_file,
+        resident_bytes, with_env, write_stderr,
+    };
 }

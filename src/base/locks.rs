@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
-use memprof_runtime::{alarm, is_forked, shortage};
+use memprof_runtime::{alarm, is_forked, oom_retry};
 
 /// How long a snapshot waits for a lock.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(1);
@@ -35,7 +35,7 @@ pub(crate) fn lock_unless_stuck<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>
         const TURN: Duration = Duration::from_millis(1);
         if let Some(guard) = try_lock(mutex, TURN) {
             return Some(guard);
-        } else if shortage::is_waiting() {
+        } else if oom_retry::is_waiting() {
             return None;
         } else if is_forked() && (waited >= PATIENCE || FOUND_ONE_INHERITED.load(Relaxed)) {
             FOUND_ONE_INHERITED.store(true, Relaxed);

@@ -1,6 +1,6 @@
 //! Finds the largest batch that fits a budget, by measuring.
 
-use memprof_runtime::scope::Probe;
+use memprof_runtime::scope::Measurement;
 use memprof_runtime::{internal, totals};
 
 use super::Error;
@@ -90,13 +90,13 @@ impl Planner {
         let mut left_behind = internal(|| vec![0; allowed.len()]);
         let mut tries = Vec::new();
         while let Some(size) = internal(|| search::next(&tries, &allowed, max_size)) {
-            let probe = try_probe().map_err(cannot)?;
-            let measuring = probe.enter_process();
+            let measurement = try_probe().map_err(cannot)?;
+            let measuring = measurement.enter_process();
             batch(size);
             // Finds the releases that no drop could confirm.
             internal(|| source::notify(Event::BeforeSnapshot));
             drop(measuring);
-            let peaks = internal(|| self.peaks(&probe, &mut left_behind))?;
+            let peaks = internal(|| self.peaks(&measurement, &mut left_behind))?;
             internal(|| tries.push(Try { size, peaks }));
         }
         let names = self.budgets.iter().map(|(name, _)| name.clone());
@@ -117,8 +117,8 @@ impl Planner {
     }
 
     /// What a run needed in each domain, with what the earlier ones left.
-    fn peaks(&self, probe: &Probe, left_behind: &mut [i64]) -> Result<Vec<u64>, Error> {
-        let domains = probe.read().domains;
+    fn peaks(&self, measurement: &Measurement, left_behind: &mut [i64]) -> Result<Vec<u64>, Error> {
+        let domains = measurement.read().domains;
         let peak = |((name, _), left): (&(String, u64), &mut i64)| {
             let Some(domain) = domains.iter().find(|it| it.name == *name) else {
                 let known: Vec<_> = domains.iter().map(|it| &it.name).collect();

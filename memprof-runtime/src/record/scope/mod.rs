@@ -13,7 +13,6 @@ mod stack;
 mod tally;
 mod task;
 
-pub use Measurement as Probe;
 pub use context::Context;
 pub(crate) use measurement::Event;
 pub use measurement::{DomainReading, Measurement, ProcessGuard, Reading};
