@@ -45,11 +45,7 @@ pub use process::system::api::set_allocator_free_bytes;
 pub use process::threshold::{Crossing, Threshold, dump_at};
 pub use profile::{Error, ErrorKind, Mode, Profile, system::Pressure};
 #[cfg(feature = "render")]
-pub use query::{
-    figures::Metric,
-    histogram::Histogram,
-    view::{By, View},
-};
+pub use query::{figures::Metric, grouping::By, histogram::Histogram, view::View};
 #[cfg(feature = "render")]
 pub use render::{
     check::{__parse_size, Check, Verdict},

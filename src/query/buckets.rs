@@ -8,8 +8,13 @@ use super::figures::total;
 
 /// The sum of histograms.
 pub(crate) fn merged<'a>(histograms: impl Iterator<Item = &'a Histogram>) -> Histogram {
+    summed(histograms.flatten().copied())
+}
+
+/// The counts of each bound added up.
+pub(crate) fn summed(buckets: impl Iterator<Item = (u64, u64)>) -> Histogram {
     let mut sums = BTreeMap::<u64, u64>::new();
-    for &(bound, count) in histograms.flatten() {
+    for (bound, count) in buckets {
         let sum = sums.entry(bound).or_default();
         *sum = sum.saturating_add(count);
     }

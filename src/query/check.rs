@@ -2,7 +2,8 @@
 
 use memprof_runtime::raw::DomainId;
 
-use super::figures::{Basis, Figures, Metric};
+use super::domains::{self, DomainRow};
+use super::figures::{Basis, Metric};
 use super::scopes::{self, ScopeRow};
 use super::view::{View, unavailable};
 use crate::profile::{Error, Profile};
@@ -82,7 +83,7 @@ pub(crate) struct Outcome {
     pub baseline: Option<(u64, f64)>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Measured {
     pub value: u64,
     /// A bound on the standard error, if it is an estimate.
@@ -135,7 +136,7 @@ pub(crate) fn outcomes(profile: &Profile, check: &Check<'_>) -> Result<Vec<Outco
         }
         for (metric, limit, baseline) in limits {
             outcomes.push(Outcome {
-                domain: subject.domain_name().into(),
+                domain: subject.domain.name.into(),
                 scope: scope.map(Into::into),
                 metric,
                 measured: subject.measure(scope, metric)?,
@@ -150,70 +151,49 @@ pub(crate) fn outcomes(profile: &Profile, check: &Check<'_>) -> Result<Vec<Outco
 /// One domain of one profile. Nothing here needs function names.
 struct Subject<'a> {
     profile: &'a Profile,
-    domain: DomainId,
+    domain: DomainRow<'a>,
     scopes: Vec<ScopeRow<'a>>,
 }
 
 impl<'a> Subject<'a> {
     fn new(profile: &'a Profile, check: &Check<'_>) -> Result<Self, Error> {
         let view = check.domain.iter().fold(View::new(), View::domain);
+        let id = view.domains(&profile.recording)?[0];
         Ok(Self {
             profile,
-            domain: view.domains(&profile.recording)?[0],
-            scopes: scopes::table(&profile.recording),
+            domain: domains::table(&profile.recording).swap_remove(id.index()),
+            scopes: scopes::table(profile),
         })
     }
 
-    fn domain_name(&self) -> &'a str {
-        &self.profile.recording.domains[self.domain.index()].name
-    }
-
     fn measure(&self, scope: Option<&str>, metric: Metric) -> Result<Measured, Error> {
-        let totals = &self.profile.recording.domains[self.domain.index()];
-        let basis = Basis::of(&self.profile.recording, self.domain, metric);
-        let exactly = |value| Measured {
-            value,
-            standard_error: None,
-            bound: 0,
-        };
+        let (domain, mut measured) = (&self.domain, Measured::default());
+        let absence = Basis::of(&self.profile.recording, domain.id, metric).absence();
         let row = scope.map(|name| self.scope(name)).transpose()?;
-        match (row, metric, basis) {
-            (_, _, Basis::Absent(why)) if totals.frees_unseen.is_some() => Err(unavailable(why)),
-            (None, Metric::Peak, _) => Ok(Measured {
-                bound: totals.peak_error_bytes,
-                ..exactly(totals.peak_bytes)
-            }),
-            (None, Metric::Live, _) => Ok(exactly(totals.live_bytes)),
-            (None, Metric::Allocated, _) => Ok(exactly(totals.allocated_bytes)),
-            (None, Metric::Allocations, _) => Ok(exactly(totals.allocations)),
-            (Some(row), Metric::Peak, _) if self.domain == DomainId::HOST => {
-                Ok(exactly(row.call_peak_bytes))
+        match (row, metric, absence) {
+            (_, _, Some(why)) if domain.frees_unseen.is_some() => return Err(unavailable(why)),
+            (None, ..) => (measured.value, measured.bound) = domain.get(metric).unwrap_or_default(),
+            (Some(row), Metric::Peak, _) if domain.id == DomainId::HOST => {
+                measured.value = row.call_peak_bytes;
             }
-            (Some(_), Metric::Peak, _) => Err(unavailable(format!(
-                "a scope has no call peak in {}, only on the host; check its other figures",
-                totals.name
-            ))),
-            (Some(row), Metric::Live, Basis::Absent(why)) => Err(unavailable(format!(
-                "scope `{}` has no live bytes: {why}",
-                row.name
-            ))),
+            (Some(_), Metric::Peak, _) => {
+                return Err(unavailable(format!(
+                    "a scope has no call peak in {}, only on the host; check its other figures",
+                    domain.name
+                )));
+            }
+            (Some(ScopeRow { name, .. }), Metric::Live, Some(why)) => {
+                return Err(unavailable(format!(
+                    "scope `{name}` has no live bytes: {why}"
+                )));
+            }
             (Some(row), ..) => {
-                let figures = self.figures(row);
-                Ok(Measured {
-                    standard_error: figures.and_then(|it| it.error(metric)),
-                    ..exactly(figures.and_then(|it| it.get(metric)).unwrap_or(0))
-                })
+                let figures = row.figures(domain);
+                measured.value = figures.get(metric).unwrap_or(0);
+                measured.standard_error = figures.error(metric);
             }
         }
-    }
-
-    /// Absent if the scope ran and used none of this domain.
-    fn figures<'r>(&self, row: &'r ScopeRow<'_>) -> Option<&'r Figures> {
-        if self.domain == DomainId::HOST {
-            return Some(&row.host.with_children);
-        }
-        let found = row.domains.iter().find(|it| it.name == self.domain_name());
-        found.map(|it| &it.figures.with_children)
+        Ok(measured)
     }
 
     fn scope(&self, name: &str) -> Result<&ScopeRow<'a>, Error> {

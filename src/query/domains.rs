@@ -3,6 +3,8 @@
 use memprof_runtime::raw::{Domain, DomainId, Snapshot};
 use serde::Serialize;
 
+use super::figures::Metric;
+
 #[derive(Debug, Serialize)]
 pub(crate) struct DomainRow<'a> {
     #[serde(skip)]
@@ -17,6 +19,18 @@ pub(crate) struct DomainRow<'a> {
     pub peak_error_bytes: Option<u64>,
     /// Why the peak and live figures are absent, if they are.
     pub frees_unseen: Option<&'a str>,
+}
+
+impl DomainRow<'_> {
+    /// A total, which is exact in every mode, and by how much the true one can differ.
+    pub(crate) fn get(&self, metric: Metric) -> Option<(u64, u64)> {
+        match metric {
+            Metric::Peak => self.peak_bytes.zip(self.peak_error_bytes),
+            Metric::Live => self.live_bytes.zip(Some(0)),
+            Metric::Allocated => Some((self.allocated_bytes, 0)),
+            Metric::Allocations => Some((self.allocations, 0)),
+        }
+    }
 }
 
 /// The host, then the others in the order of their declaration.

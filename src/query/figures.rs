@@ -2,22 +2,29 @@
 
 use std::ops::AddAssign;
 
-use memprof_runtime::raw::{DomainId, Mode, ScopePathId, Site, Snapshot, Tally, ThreadNameId};
+use memprof_runtime::raw::{DomainId, Mode, Site, Snapshot, Tally};
 use serde::Serialize;
 
-/// Which figure a view shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Metric {
-    /// Bytes held when the domain was at its peak.
-    Peak,
-    /// Bytes allocated and not yet freed when the profile was taken.
-    Live,
-    /// Bytes ever allocated.
-    Allocated,
-    /// The number of allocations.
-    Allocations,
+named_enum! {
+    /// Which figure a view shows.
+    pub enum Metric {
+        /// Bytes held when the domain was at its peak.
+        Peak = "peak",
+        /// Bytes allocated and not yet freed when the profile was taken.
+        Live = "live",
+        /// Bytes ever allocated.
+        Allocated = "allocated",
+        /// The number of allocations.
+        Allocations = "allocations",
+    }
 }
+
+pub(crate) const METRICS: [Metric; 4] = [
+    Metric::Peak,
+    Metric::Live,
+    Metric::Allocated,
+    Metric::Allocations,
+];
 
 impl Metric {
     /// Whether it takes seeing frees.
@@ -26,16 +33,63 @@ impl Metric {
     }
 }
 
-/// Sums over sites. They saturate.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Sums {
-    pub allocations: u64,
-    pub allocated_bytes: u64,
-    pub live_bytes: u64,
-    pub bytes_at_peak: u64,
+/// Declares a struct of sums that saturate.
+macro_rules! sums {
+    ($(#[$doc:meta])* $name:ident { $($(#[$own:meta])* $field:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        pub(crate) struct $name {
+            $($(#[$own])* pub $field: u64,)*
+        }
+
+        impl AddAssign for $name {
+            fn add_assign(&mut self, other: Self) {
+                $(self.$field = self.$field.saturating_add(other.$field);)*
+            }
+        }
+    };
+}
+
+sums! {
+    /// The figures of some sites or tallies.
+    Sums {
+        allocations,
+        allocated_bytes,
+        live_blocks,
+        live_bytes,
+        blocks_at_peak,
+        bytes_at_peak,
+        /// A bound on the variance of the allocations. Zero unless they are an estimate.
+        count_variance,
+    }
+}
+
+sums! {
+    /// One metric of [`Sums`].
+    Amount {
+        value,
+        count_variance,
+    }
 }
 
 impl Sums {
+    pub(crate) fn of(recording: &Snapshot, site: &Site) -> Self {
+        let is_sampled = (recording.mode, site.place.domain) == (Mode::Sampled, DomainId::HOST);
+        let basis = Basis::Sampled(recording.sample_bytes.unwrap_or_default());
+        // A bucket's sizes are over eight ninths of its bound.
+        let variance =
+            |&(bound, count): &(u64, u64)| basis.count_variance(count, bound - bound / 9);
+        Self {
+            allocations: site.allocations,
+            allocated_bytes: site.allocated_bytes,
+            live_blocks: site.live_blocks,
+            live_bytes: site.live_bytes,
+            blocks_at_peak: site.blocks_at_peak,
+            bytes_at_peak: site.bytes_at_peak,
+            count_variance: total(site.sizes.iter().take_while(|_| is_sampled).map(variance)),
+        }
+    }
+
     pub(crate) fn get(&self, metric: Metric) -> u64 {
         match metric {
             Metric::Peak => self.bytes_at_peak,
@@ -44,47 +98,26 @@ impl Sums {
             Metric::Allocations => self.allocations,
         }
     }
-}
 
-impl From<&Site> for Sums {
-    fn from(site: &Site) -> Self {
-        let Site {
-            allocations,
-            allocated_bytes,
-            live_bytes,
-            bytes_at_peak,
-            ..
-        } = *site;
-        Self {
-            allocations,
-            allocated_bytes,
-            live_bytes,
-            bytes_at_peak,
+    pub(crate) fn amount(&self, metric: Metric) -> Amount {
+        Amount {
+            value: self.get(metric),
+            count_variance: self.count_variance,
         }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        METRICS.iter().all(|&metric| self.get(metric) == 0)
     }
 }
 
 impl From<&Tally> for Sums {
     fn from(tally: &Tally) -> Self {
-        let Tally {
-            allocations,
-            allocated_bytes,
-            ..
-        } = *tally;
         Self {
-            allocations,
-            allocated_bytes,
+            allocations: tally.allocations,
+            allocated_bytes: tally.allocated_bytes,
             ..Self::default()
         }
-    }
-}
-
-impl AddAssign for Sums {
-    fn add_assign(&mut self, other: Self) {
-        self.allocations = self.allocations.saturating_add(other.allocations);
-        self.allocated_bytes = self.allocated_bytes.saturating_add(other.allocated_bytes);
-        self.live_bytes = self.live_bytes.saturating_add(other.live_bytes);
-        self.bytes_at_peak = self.bytes_at_peak.saturating_add(other.bytes_at_peak);
     }
 }
 
@@ -122,11 +155,19 @@ impl Basis {
         }
     }
 
+    /// Why the figure is absent, if it is.
+    pub(crate) fn absence(self) -> Option<String> {
+        match self {
+            Self::Absent(why) => Some(why),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_present(&self) -> bool {
         !matches!(self, Self::Absent(_))
     }
 
-    fn distance(&self) -> Option<u64> {
+    pub(crate) fn distance(&self) -> Option<u64> {
         match *self {
             Self::Sampled(distance) => Some(distance),
             _ => None,
@@ -147,16 +188,13 @@ impl Basis {
         (count as f64 * distance as f64 / size.max(1) as f64).ceil() as u64
     }
 
-    /// The same for a site's allocations. A bucket's sizes are over eight ninths of its bound.
-    pub(crate) fn site_variance(&self, site: &Site) -> u64 {
-        let buckets = site.sizes.iter().filter(|_| self.distance().is_some());
-        total(buckets.map(|&(bound, count)| self.count_variance(count, bound - bound / 9)))
-    }
-
-    /// The standard error that goes with such a variance, if the count is an estimate.
-    pub(crate) fn count_error(&self, variance: u64) -> Option<u64> {
-        self.distance()
-            .map(|_| (variance as f64).sqrt().ceil() as u64)
+    /// A bound on the standard error of any figure, if it is an estimate.
+    pub(crate) fn error_of(&self, metric: Metric, amount: Amount) -> Option<u64> {
+        let of_count = |_| (amount.count_variance as f64).sqrt().ceil() as u64;
+        match metric {
+            Metric::Allocations => self.distance().map(of_count),
+            _ => self.error(amount.value),
+        }
     }
 }
 
@@ -181,40 +219,17 @@ pub(crate) struct Errors {
 }
 
 impl Figures {
-    /// Sums over sites, where `held` is the basis of the domain's live bytes.
-    pub(crate) fn of_sites(sums: Sums, held: &Basis) -> Self {
-        let mut figures = Self::of_tallies(sums, held);
-        if let Some(errors) = &mut figures.standard_errors {
-            errors.allocated_bytes = held.error(sums.allocated_bytes);
-        }
-        figures
-    }
-
-    /// Adds the error of the allocations, which follows from the sizes at each of the `sites`.
-    pub(crate) fn with_count_error<'a>(
-        mut self,
-        sites: impl Iterator<Item = &'a Site>,
-        basis: &Basis,
-    ) -> Self {
-        if let Some(errors) = &mut self.standard_errors {
-            errors.allocations = basis.count_error(total(sites.map(|it| basis.site_variance(it))));
-        }
-        self
-    }
-
-    /// Like [`Self::of_sites`], but allocations and their bytes come from tallies and are exact.
-    pub(crate) fn of_tallies(sums: Sums, held: &Basis) -> Self {
-        let errors = held
-            .error(sums.live_bytes)
-            .zip(held.error(sums.bytes_at_peak));
+    /// `made` is the basis of the allocations and their bytes, and `held` that of the others.
+    pub(crate) fn new(sums: Sums, made: &Basis, held: &Basis) -> Self {
+        let errors = (held.error(sums.live_bytes)).zip(held.error(sums.bytes_at_peak));
         Self {
             allocations: sums.allocations,
             allocated_bytes: sums.allocated_bytes,
             live_bytes: held.is_present().then_some(sums.live_bytes),
             bytes_at_peak: held.is_present().then_some(sums.bytes_at_peak),
             standard_errors: errors.map(|(live_bytes, bytes_at_peak)| Errors {
-                allocations: None,
-                allocated_bytes: None,
+                allocations: made.error_of(Metric::Allocations, sums.amount(Metric::Allocations)),
+                allocated_bytes: made.error(sums.allocated_bytes),
                 live_bytes,
                 bytes_at_peak,
             }),
@@ -230,11 +245,6 @@ impl Figures {
         }
     }
 
-    pub(crate) fn is_estimate(&self, metric: Metric) -> bool {
-        self.standard_errors
-            .is_some_and(|errors| metric.is_held() || errors.allocated_bytes.is_some())
-    }
-
     /// A bound on the standard error of an estimate.
     pub(crate) fn error(&self, metric: Metric) -> Option<u64> {
         let errors = self.standard_errors?;
@@ -245,38 +255,4 @@ impl Figures {
             Metric::Allocations => errors.allocations,
         }
     }
-}
-
-/// Calls `add` with a domain's figures by scope path and thread name, in parts. The host's
-/// allocations come from its tallies, which are exact in every mode, and all else from sites.
-pub(crate) fn for_each_share(recording: &Snapshot, domain: DomainId, mut add: impl FnMut(Share)) {
-    let is_host = domain == DomainId::HOST;
-    for tally in recording.tallies.iter().filter(|_| is_host) {
-        add(Share {
-            path: tally.path,
-            thread: tally.thread,
-            sums: tally.into(),
-        });
-    }
-    for site in recording
-        .sites
-        .iter()
-        .filter(|site| site.place.domain == domain)
-    {
-        let mut sums = Sums::from(site);
-        if is_host {
-            (sums.allocations, sums.allocated_bytes) = (0, 0);
-        }
-        add(Share {
-            path: site.place.path,
-            thread: site.place.thread,
-            sums,
-        });
-    }
-}
-
-pub(crate) struct Share {
-    pub path: ScopePathId,
-    pub thread: ThreadNameId,
-    pub sums: Sums,
 }

@@ -1,26 +1,38 @@
-//! The weighted tree behind flamegraphs and folded output.
+//! The one way to grow a weighted tree: for flamegraphs, differences and folded output.
 //!
 //! PERF: the tree grows from its roots, widest frame first, and equal calls are merged only as
 //! they are reached. A picture of a few thousand frames never touches the other millions.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use memprof_runtime::raw::DomainId;
 
-use super::figures::{Basis, Metric, total};
+use super::figures::{Amount, Basis, Metric, total};
 use super::selection::Selection;
-use super::view::{By, View, unavailable};
-use super::weights::{self, Part, Weights};
+use super::view::{View, unavailable};
+use crate::profile::calls::{Call, CallId};
 use crate::profile::names::{Symbol, SymbolId};
 use crate::profile::{Error, Profile};
 
-pub(crate) struct Flame<'a> {
+/// What a frame adds up.
+pub(crate) trait Weight: Copy + Default + AddAssign {
+    fn width(&self) -> u64;
+}
+
+impl Weight for Amount {
+    fn width(&self) -> u64 {
+        self.value
+    }
+}
+
+pub(crate) struct Flame<'a, W = Amount> {
     pub metric: Metric,
-    pub(super) symbols: Cow<'a, [Symbol]>,
+    symbols: Cow<'a, [Symbol]>,
     /// A parent comes before its children.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<Frame<W>>,
     /// The domains that have something to show. Each is the frame at the same position.
     pub roots: Vec<Root>,
     /// Why other domains are left out.
@@ -36,18 +48,17 @@ pub(crate) struct Root {
     pub basis: Basis,
 }
 
-pub(crate) struct Frame {
+#[derive(Default)]
+pub(crate) struct Frame<W = Amount> {
     /// Absent for a root.
-    pub(super) symbol: Option<SymbolId>,
+    symbol: Option<SymbolId>,
     /// A position in [`Flame::roots`].
     pub root: usize,
     pub depth: usize,
     /// With its children.
-    pub weight: u64,
-    /// Of the weight, if that is an estimated count.
-    pub variance: u64,
+    pub weight: W,
     /// Positions in [`Flame::frames`], widest first.
-    pub children: Vec<usize>,
+    children: Vec<usize>,
 }
 
 /// Which frames are slivers, to be merged into their parents.
@@ -69,175 +80,143 @@ impl Pruning {
     };
 }
 
-/// A frame that is waiting for its turn. The widest compares as the greatest.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Candidate {
-    /// The bits of its share of the domain, which order like the share itself.
-    share: u64,
-    parent: Reverse<usize>,
-    symbol: Reverse<SymbolId>,
-    weight: u64,
-    parts: Vec<Part>,
-}
+/// A node that a frame stands for, and the weight that it brings.
+type Part<W> = (usize, W);
+
+/// The frames that wait for their turn, by share of the domain, parent and symbol. The last is
+/// the widest: the bits of a share order like the share itself.
+type Waiting<W> = BTreeMap<(u64, Reverse<usize>, Reverse<SymbolId>), Vec<Part<W>>>;
 
 impl<'a> Flame<'a> {
     pub(crate) fn new(profile: &'a Profile, view: &View, pruning: &Pruning) -> Result<Self, Error> {
-        let metric = view.metric.unwrap_or(Metric::Peak);
-        let domains = view.domains(&profile.recording)?;
+        let (metric, domains) = (view.shown_metric(), view.domains(&profile.recording)?);
         let selection = Selection::new(profile, view);
+        let nodes = &selection.grouping.nodes;
+        let domains = domains.into_iter().map(|domain| {
+            let mut ends = vec![Amount::default(); nodes.len()];
+            for (node, share) in selection.shares(domain) {
+                ends[node.index()] += share.sums.amount(metric);
+            }
+            let root = Root {
+                domain,
+                symbol: Symbol::marker(&profile.recording.domains[domain.index()].name),
+                basis: selection.basis(domain, metric),
+            };
+            (root, ends)
+        });
+        let symbols = selection.grouping.symbols.clone();
+        Self::grow(symbols, nodes, domains, view, pruning)
+    }
+
+    /// A bound on the standard error of a frame's weight, if that is an estimate.
+    pub(crate) fn error(&self, frame: &Frame) -> Option<u64> {
+        (self.roots[frame.root].basis).error_of(self.metric, frame.weight)
+    }
+}
+
+impl<'a, W: Weight> Flame<'a, W> {
+    /// Each domain comes with the weight that ends at each of the nodes.
+    pub(super) fn grow(
+        symbols: Cow<'a, [Symbol]>,
+        nodes: &[Call],
+        domains: impl Iterator<Item = (Root, Vec<W>)>,
+        view: &View,
+        pruning: &Pruning,
+    ) -> Result<Self, Error> {
         let mut flame = Self {
-            metric,
-            symbols: Cow::default(),
+            metric: view.shown_metric(),
+            symbols,
             frames: Vec::new(),
             roots: Vec::new(),
             absent: Vec::new(),
             pruned: false,
         };
-        let (mut weights, mut waiting) = (Vec::new(), BinaryHeap::new());
-        for &domain in &domains {
-            let basis = match Basis::of(&profile.recording, domain, metric) {
-                _ if view.by != By::Stack && !metric.is_held() => Basis::Exact,
-                Basis::Absent(why) => {
-                    flame.absent.push(why);
-                    continue;
-                }
-                basis => basis,
-            };
-            let ends = weights::ends(profile, &selection, view, domain, metric);
-            let (root, weight) = (flame.roots.len(), total(ends.iter().map(|end| end.weight)));
-            if weight > 0 {
-                let symbol = Symbol::marker(&profile.recording.domains[domain.index()].name);
-                flame.roots.push(Root {
-                    domain,
-                    symbol,
-                    basis,
-                });
+        let (mut links, mut waiting) = (Vec::new(), Waiting::new());
+        for (root, ends) in domains {
+            if let Basis::Absent(why) = root.basis {
+                flame.absent.push(why);
+            } else if let Some(it) = Links::new(nodes, ends, view.inverted) {
                 flame.frames.push(Frame {
-                    symbol: None,
-                    root,
-                    depth: 0,
-                    weight,
-                    variance: total(ends.iter().map(|end| end.variance)),
-                    children: Vec::new(),
+                    root: flame.roots.len(),
+                    weight: it.below[0],
+                    ..Frame::default()
                 });
-                let (of_domain, outermost) = Weights::new(&selection, ends, view.inverted);
-                weights.push(of_domain);
-                flame.offer(root, outermost, pruning, &mut waiting);
+                flame.roots.push(root);
+                flame.offer(nodes, it.children(0).collect(), pruning, &mut waiting);
+                links.push(it);
             }
         }
         if flame.roots.is_empty() && !flame.absent.is_empty() {
             return Err(unavailable(flame.absent.join("; ")));
-        }
-        if flame.total() == u64::MAX {
+        } else if flame.total() == u64::MAX {
             return Err(unavailable("the figures are too large to add up"));
         }
-        flame.grow(&selection, &weights, pruning, waiting);
-        flame.symbols = selection.symbols;
-        Ok(flame)
-    }
-
-    fn grow(
-        &mut self,
-        selection: &Selection<'_>,
-        weights: &[Weights],
-        pruning: &Pruning,
-        mut waiting: BinaryHeap<Candidate>,
-    ) {
-        let mut budget = pruning.budget;
-        while let Some(Candidate {
-            parent: Reverse(parent),
-            symbol: Reverse(symbol),
-            weight,
-            parts,
-            ..
-        }) = waiting.pop()
-        {
-            let Some(left) = budget.checked_sub((pruning.cost)(&selection.symbols[symbol.index()]))
-            else {
-                self.pruned = true;
-                return;
-            };
-            budget = left;
-            let (at, root, depth) = (
-                self.frames.len(),
-                self.frames[parent].root,
-                self.frames[parent].depth + 1,
-            );
-            self.frames[parent].children.push(at);
-            self.frames.push(Frame {
+        let mut spent = 0;
+        while let Some(((_, Reverse(parent), Reverse(symbol)), parts)) = waiting.pop_last() {
+            spent += (pruning.cost)(&flame.symbols[symbol.index()]);
+            if spent > pruning.budget {
+                flame.pruned = true;
+                break;
+            }
+            let (at, Frame { root, depth, .. }) = (flame.frames.len(), &flame.frames[parent]);
+            let (root, depth) = (*root, depth + 1);
+            flame.frames[parent].children.push(at);
+            flame.frames.push(Frame {
                 symbol: Some(symbol),
                 root,
                 depth,
-                weight,
-                variance: total(parts.iter().map(|part| part.variance)),
+                weight: sum(&parts),
                 children: Vec::new(),
             });
-            self.offer(
-                at,
-                weights[root].next(selection, parts),
-                pruning,
-                &mut waiting,
-            );
+            let parts = parts.into_iter();
+            let next = if view.inverted {
+                let callers = parts.map(|(node, weight)| (nodes[node].parent.index(), weight));
+                callers.filter(|it| it.0 != CallId::ROOT.index()).collect()
+            } else {
+                parts.flat_map(|it| links[root].children(it.0)).collect()
+            };
+            flame.offer(nodes, next, pruning, &mut waiting);
         }
+        Ok(flame)
     }
 
-    /// Merges `parts` by symbol into candidates for the children of a frame.
+    /// Merges `parts` by symbol into candidates for the children of the newest frame.
     fn offer(
         &mut self,
-        parent: usize,
-        mut parts: Vec<Part>,
+        nodes: &[Call],
+        mut parts: Vec<Part<W>>,
         pruning: &Pruning,
-        waiting: &mut BinaryHeap<Candidate>,
+        waiting: &mut Waiting<W>,
     ) {
+        let (parent, symbol) = (self.frames.len() - 1, |it: &Part<W>| nodes[it.0].symbol);
         let Frame { root, depth, .. } = self.frames[parent];
-        parts.sort_unstable_by_key(|part| part.symbol);
-        for parts in parts.chunk_by(|a, b| a.symbol == b.symbol) {
-            let weight = total(parts.iter().map(|part| part.weight));
-            let share = weight as f64 / self.frames[root].weight as f64;
+        parts.sort_unstable_by_key(symbol);
+        for parts in parts.chunk_by(|a, b| symbol(a) == symbol(b)) {
+            let share = sum(parts).width() as f64 / self.frames[root].weight.width() as f64;
             if share < pruning.min_share || depth >= pruning.max_depth {
                 self.pruned = true;
-                continue;
+            } else {
+                let turn = (share.to_bits(), Reverse(parent), Reverse(symbol(&parts[0])));
+                waiting.insert(turn, parts.to_vec());
             }
-            let (parent, symbol) = (Reverse(parent), Reverse(parts[0].symbol));
-            waiting.push(Candidate {
-                share: share.to_bits(),
-                parent,
-                symbol,
-                weight,
-                parts: parts.to_vec(),
-            });
         }
     }
 
-    pub(crate) fn symbol(&self, frame: &Frame) -> &Symbol {
-        frame.symbol.map_or(&self.roots[frame.root].symbol, |id| {
-            &self.symbols[id.index()]
-        })
+    pub(crate) fn symbol(&self, frame: &Frame<W>) -> &Symbol {
+        let root = &self.roots[frame.root].symbol;
+        frame.symbol.map_or(root, |id| &self.symbols[id.index()])
     }
 
-    /// A bound on the standard error of a frame's weight, if that is an estimate.
-    pub(crate) fn error(&self, frame: &Frame) -> Option<u64> {
-        let basis = &self.roots[frame.root].basis;
-        match self.metric {
-            Metric::Allocations => basis.count_error(frame.variance),
-            _ => basis.error(frame.weight),
-        }
+    /// A frame's width without its children.
+    pub(crate) fn own_width(&self, frame: &Frame<W>) -> u64 {
+        let children = frame.children.iter().map(|&at| &self.frames[at].weight);
+        (frame.weight.width()).saturating_sub(total(children.map(W::width)))
     }
 
-    /// A frame's weight without its children.
-    pub(crate) fn own_weight(&self, frame: &Frame) -> u64 {
-        frame.weight.saturating_sub(total(
-            frame.children.iter().map(|&at| self.frames[at].weight),
-        ))
-    }
-
-    /// The sum over the domains.
+    /// The sum of the domains' widths.
     pub(crate) fn total(&self) -> u64 {
-        total(
-            self.frames[..self.roots.len()]
-                .iter()
-                .map(|root| root.weight),
-        )
+        let roots = &self.frames[..self.roots.len()];
+        total(roots.iter().map(|root| root.weight.width()))
     }
 
     /// The positions of all frames, each before its children, and the narrowest child first.
@@ -248,5 +227,44 @@ impl<'a> Flame<'a> {
             pending.extend(&self.frames[at].children);
             Some(at)
         })
+    }
+}
+
+fn sum<W: Weight>(parts: &[Part<W>]) -> W {
+    let mut sum = W::default();
+    parts.iter().for_each(|&(_, weight)| sum += weight);
+    sum
+}
+
+/// The nodes at or below which a domain has weight. In an inverted view, all hang from the root.
+struct Links<W> {
+    /// The weight of each node with all below it.
+    below: Vec<W>,
+    first_child: Vec<u32>,
+    next_sibling: Vec<u32>,
+}
+
+impl<W: Weight> Links<W> {
+    /// Absent if there is no weight.
+    fn new(nodes: &[Call], mut below: Vec<W>, inverted: bool) -> Option<Self> {
+        let (mut first_child, mut next_sibling) = (vec![0; nodes.len()], vec![0; nodes.len()]);
+        for (at, node) in nodes.iter().enumerate().skip(1).rev() {
+            let (weight, parent) = (below[at], if inverted { 0 } else { node.parent.index() });
+            if weight.width() > 0 {
+                below[parent] += weight;
+                next_sibling[at] = std::mem::replace(&mut first_child[parent], at as u32);
+            }
+        }
+        (below[0].width() > 0).then_some(Self {
+            below,
+            first_child,
+            next_sibling,
+        })
+    }
+
+    fn children(&self, node: usize) -> impl Iterator<Item = Part<W>> {
+        let next = |&child: &u32| Some(self.next_sibling[child as usize]);
+        let children = std::iter::successors(Some(self.first_child[node]), next);
+        (children.take_while(|&it| it != 0)).map(|it| (it as usize, self.below[it as usize]))
     }
 }

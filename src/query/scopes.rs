@@ -2,12 +2,15 @@
 
 use std::cmp::Reverse;
 
-use memprof_runtime::raw::{DomainId, Snapshot};
+use memprof_runtime::raw::{DomainId, ScopePathId, Snapshot};
 use serde::Serialize;
 
-use super::domains;
-use super::figures::{Basis, Figures, Metric, Sums, for_each_share};
+use super::domains::{self, DomainRow};
+use super::figures::Figures;
+use super::grouping::By;
 use super::percentiles::Spread;
+use super::selection::Selection;
+use crate::profile::Profile;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct ScopeRow<'a> {
@@ -38,10 +41,19 @@ pub(crate) struct InDomain<'a> {
     pub figures: ScopeFigures,
 }
 
+impl ScopeRow<'_> {
+    /// With its children. They are zero if it used none of the domain.
+    pub(crate) fn figures(&self, domain: &DomainRow<'_>) -> Figures {
+        let other = self.domains.iter().find(|it| it.name == domain.name);
+        let host = (domain.id == DomainId::HOST).then_some(self.host);
+        (host.or(other.map(|it| it.figures)).unwrap_or_default()).with_children
+    }
+}
+
 /// Every scope, by allocated bytes on the host.
-pub(crate) fn table(recording: &Snapshot) -> Vec<ScopeRow<'_>> {
-    let outermost = outermost(recording);
-    let host = in_domain(recording, DomainId::HOST, &outermost);
+pub(crate) fn table(profile: &Profile) -> Vec<ScopeRow<'_>> {
+    let (selection, recording) = (Selection::all(profile, By::Scope), &profile.recording);
+    let host = in_domain(&selection, DomainId::HOST);
     let rows = recording
         .scopes
         .iter()
@@ -59,7 +71,7 @@ pub(crate) fn table(recording: &Snapshot) -> Vec<ScopeRow<'_>> {
     let is_used =
         |it: &Figures| it.allocations > 0 || it.live_bytes.max(it.bytes_at_peak) > Some(0);
     for (id, domain) in domains::all(recording).skip(1) {
-        for (row, figures) in rows.iter_mut().zip(in_domain(recording, id, &outermost)) {
+        for (row, figures) in rows.iter_mut().zip(in_domain(&selection, id)) {
             if is_used(&figures.with_children) {
                 row.domains.push(InDomain {
                     name: &domain.name,
@@ -74,65 +86,29 @@ pub(crate) fn table(recording: &Snapshot) -> Vec<ScopeRow<'_>> {
     rows
 }
 
-fn in_domain(recording: &Snapshot, domain: DomainId, outermost: &[bool]) -> Vec<ScopeFigures> {
-    let paths = &recording.scope_paths;
-    let mut below = vec![Sums::default(); paths.len()];
-    let mut own = vec![Sums::default(); recording.scopes.len()];
-    let mut with_children = own.clone();
-    for_each_share(recording, domain, |share| {
-        if let Some(path) = paths
-            .get(share.path.index())
-            .filter(|_| share.path.index() > 0)
-        {
-            below[share.path.index()] += share.sums;
-            own[path.scope.index()] += share.sums;
-        }
-    });
-    for (at, path) in paths.iter().enumerate().skip(1).rev() {
-        let sums = below[at];
-        below[path.parent.index()] += sums;
-        if outermost[at] {
-            with_children[path.scope.index()] += sums;
-        }
-    }
-    let held = Basis::of(recording, domain, Metric::Live);
-    let figures = with_children
+/// In the order of the scopes.
+fn in_domain(selection: &Selection<'_>, domain: DomainId) -> Vec<ScopeFigures> {
+    let figures = selection.figures(domain);
+    let rows = selection
+        .totals(domain)
         .into_iter()
-        .zip(own)
-        .map(|(all, own)| ScopeFigures {
-            with_children: Figures::of_tallies(all, &held),
-            own_allocations: own.allocations,
-            own_allocated_bytes: own.allocated_bytes,
+        .map(|sums| ScopeFigures {
+            with_children: figures(sums),
+            ..ScopeFigures::default()
         });
-    figures.collect()
+    let mut rows: Vec<_> = rows.collect();
+    for own in selection.rows(domain) {
+        let row = &mut rows[own.key.index()];
+        (row.own_allocations, row.own_allocated_bytes) =
+            (own.sums.allocations, own.sums.allocated_bytes);
+    }
+    // The first symbol stands for no scope.
+    rows.split_off(1)
 }
 
-/// For each path, whether its scope is not also one of those around it. Counting only these
-/// paths, with all that is below them, counts recursion once.
-fn outermost(recording: &Snapshot) -> Vec<bool> {
-    enum Step {
-        Enter(usize),
-        Leave(usize),
-    }
-    let paths = &recording.scope_paths;
-    let mut children = vec![Vec::new(); paths.len().max(1)];
-    for (at, path) in paths.iter().enumerate().skip(1) {
-        children[path.parent.index()].push(at);
-    }
-    let mut outermost = vec![false; paths.len()];
-    let mut open = vec![0_usize; recording.scopes.len()];
-    let mut steps: Vec<_> = children[0].iter().copied().map(Step::Enter).collect();
-    while let Some(step) = steps.pop() {
-        match step {
-            Step::Enter(at) => {
-                let scope = paths[at].scope.index();
-                outermost[at] = open[scope] == 0;
-                open[scope] += 1;
-                steps.push(Step::Leave(scope));
-                steps.extend(children[at].iter().copied().map(Step::Enter));
-            }
-            Step::Leave(scope) => open[scope] -= 1,
-        }
-    }
-    outermost
+/// The name of the innermost scope of a path.
+pub(crate) fn innermost(recording: &Snapshot, path: ScopePathId) -> Option<&str> {
+    let found = recording.scope_paths.get(path.index());
+    let scope = found.filter(|_| path != ScopePathId::NONE)?.scope;
+    Some(&recording.scopes.get(scope.index())?.name)
 }

@@ -1,112 +1,182 @@
-//! Stacks, scopes or threads as one kind of tree, with a view's name filters applied.
+//! A grouping with a view's filters applied, and a domain's figures by its nodes and frames.
 
-use std::borrow::Cow;
+use std::hash::Hash;
 
-use memprof_runtime::raw::{Place, ScopePathId, ThreadNameId};
+use memprof_runtime::raw::{DomainId, Place, Snapshot};
+use rustc_hash::FxHashMap;
 
-use super::view::{By, View};
+use super::figures::{Basis, Figures, Metric, Sums};
+use super::group::{self, Group, Share};
+use super::grouping::{By, Grouping};
+use super::view::View;
 use crate::profile::Profile;
 use crate::profile::calls::{Call, CallId};
-use crate::profile::names::{Origin, Symbol, SymbolId};
+use crate::profile::names::{Symbol, SymbolId};
 
-/// The frames that a view groups by. A parent comes before its children.
 pub(crate) struct Selection<'a> {
-    pub symbols: Cow<'a, [Symbol]>,
-    pub nodes: Cow<'a, [Call]>,
-    profile: &'a Profile,
-    by: By,
+    pub profile: &'a Profile,
+    pub grouping: Grouping<'a>,
     /// For each node, whether what ends there passes the filters. Empty if there are none.
     kept: Vec<bool>,
 }
 
 impl<'a> Selection<'a> {
     pub(crate) fn new(profile: &'a Profile, view: &View) -> Self {
-        let recording = &profile.recording;
-        let named = |name: &String| Symbol {
-            origin: Origin::Own,
-            ..Symbol::marker(name)
-        };
-        let node = |parent: u32, symbol: u32| {
-            let symbol = SymbolId(symbol);
-            Call {
-                parent: CallId(parent),
-                symbol,
-                location: symbol,
-            }
-        };
-        // Node 0 is the root and node 1 a marker; the paths or threads follow.
-        let (symbols, nodes) = match view.by {
-            By::Stack => (
-                Cow::from(&profile.calls().symbols),
-                Cow::from(&profile.calls().nodes),
-            ),
-            By::Scope => {
-                let names = recording.scopes.iter().map(|scope| named(&scope.name));
-                let paths = recording
-                    .scope_paths
-                    .iter()
-                    .skip(1)
-                    .map(|path| match path.parent {
-                        ScopePathId::NONE => node(0, path.scope.0 + 1),
-                        parent => node(parent.0 + 1, path.scope.0 + 1),
-                    });
-                let symbols = [Symbol::marker("[no scope]")].into_iter().chain(names);
-                (
-                    symbols.collect(),
-                    [node(0, 0); 2].into_iter().chain(paths).collect(),
-                )
-            }
-            By::Thread => {
-                let threads = (0..recording.threads.len() as u32).map(|thread| node(0, thread + 1));
-                let symbols = [Symbol::marker("[no thread]")].into_iter();
-                let symbols = symbols.chain(recording.threads.iter().map(named));
-                (
-                    symbols.collect(),
-                    [node(0, 0); 2].into_iter().chain(threads).collect(),
-                )
-            }
-        };
-        let kept = filter(&symbols, &nodes, view);
+        let grouping = Grouping::new(profile, view.by);
         Self {
-            symbols,
-            nodes,
             profile,
-            by: view.by,
-            kept,
+            kept: filter(&grouping, view),
+            grouping,
         }
     }
 
-    /// The node at which a site ends, unless it is filtered out.
-    pub(crate) fn node(&self, place: &Place) -> Option<CallId> {
-        match self.by {
-            By::Stack => self.if_kept(self.profile.calls().end(place.stack)),
-            _ => self.node_of_share(place.path, place.thread),
+    /// With no filter.
+    pub(crate) fn all(profile: &'a Profile, by: By) -> Self {
+        Self::new(profile, &View::new().by(by))
+    }
+
+    pub(crate) fn recording(&self) -> &'a Snapshot {
+        &self.profile.recording
+    }
+
+    pub(crate) fn symbol(&self, id: SymbolId) -> &Symbol {
+        &self.grouping.symbols[id.index()]
+    }
+
+    /// The node at which a share ends, unless it is filtered out.
+    pub(crate) fn node(&self, share: &Share) -> Option<CallId> {
+        let node = (self.grouping.end)(share);
+        (self.kept.get(node.index()) != Some(&false)).then_some(node)
+    }
+
+    /// What the shares that end at a node are shown as.
+    pub(crate) fn location(&self, node: CallId) -> SymbolId {
+        self.grouping.nodes[node.index()].location
+    }
+
+    /// The frames that lead to a node, innermost first.
+    pub(crate) fn frames(&self, node: CallId) -> impl Iterator<Item = SymbolId> {
+        let nodes = &self.grouping.nodes;
+        std::iter::successors(Some(node), |node| Some(nodes[node.index()].parent))
+            .take_while(|&node| node != CallId::ROOT)
+            .map(|node| nodes[node.index()].symbol)
+    }
+
+    /// What one figure of a domain's shares rests on.
+    pub(crate) fn basis(&self, domain: DomainId, metric: Metric) -> Basis {
+        if self.grouping.is_tallied && !metric.is_held() {
+            return Basis::Exact;
         }
+        Basis::of(self.recording(), domain, metric)
     }
 
-    /// The same for a view that is not by stack.
-    pub(crate) fn node_of_share(&self, path: ScopePathId, thread: ThreadNameId) -> Option<CallId> {
-        let node = if self.by == By::Scope {
-            path.0 + 1
-        } else {
-            thread.0 + 2
-        };
-        self.if_kept(CallId(if (node as usize) < self.nodes.len() {
-            node
-        } else {
-            1
-        }))
+    /// Gives sums of a domain's shares their errors, and drops what was not measured.
+    pub(crate) fn figures(&self, domain: DomainId) -> impl Fn(Sums) -> Figures + use<> {
+        let [made, held] = [Metric::Allocated, Metric::Live].map(|it| self.basis(domain, it));
+        move |sums| Figures::new(sums, &made, &held)
     }
 
-    fn if_kept(&self, node: CallId) -> Option<CallId> {
-        self.kept
-            .get(node.index())
-            .is_none_or(|&kept| kept)
-            .then_some(node)
+    /// A domain's shares that pass the filters and have any figure, each with its node.
+    pub(crate) fn shares(&self, domain: DomainId) -> impl Iterator<Item = (CallId, Share)> {
+        let recording = self.recording();
+        let is_tallied = self.grouping.is_tallied && domain == DomainId::HOST;
+        let tallies = recording.tallies.iter().filter(move |_| is_tallied);
+        let tallies = tallies.map(|tally| Share {
+            place: Place {
+                path: tally.path,
+                thread: tally.thread,
+                ..Place::default()
+            },
+            sums: tally.into(),
+            site: None,
+        });
+        let sites = group::sites(recording, domain).map(move |mut share| {
+            if is_tallied {
+                (share.sums.allocations, share.sums.allocated_bytes) = (0, 0);
+            }
+            share
+        });
+        let shares = tallies.chain(sites).filter(|share| !share.sums.is_empty());
+        shares.filter_map(|share| Some((self.node(&share)?, share)))
+    }
+
+    /// The shares by what they are shown as.
+    pub(crate) fn rows(&self, domain: DomainId) -> Vec<Group<SymbolId>> {
+        let shares = self.shares(domain);
+        group::by_key(shares.map(|(node, share)| (self.location(node), share)))
+    }
+
+    /// The same, but a row includes those below it where the grouping says so.
+    pub(crate) fn table(&self, domain: DomainId) -> Vec<Group<SymbolId>> {
+        if !self.grouping.is_nested {
+            return self.rows(domain);
+        }
+        let totals = (0..).map(SymbolId).zip(self.totals(domain));
+        let used = totals.filter(|(_, sums)| !sums.is_empty());
+        used.map(|(key, sums)| Group {
+            key,
+            sums,
+            ids: Vec::new(),
+        })
+        .collect()
+    }
+
+    /// The shares by all of their frames, and then by what `label` says of them.
+    pub(crate) fn stacks<L: Copy + Ord + Hash>(
+        &self,
+        domain: DomainId,
+        label: impl Fn(&Share) -> L,
+    ) -> Vec<Group<(CallId, L)>> {
+        let (first, shares) = (first_alike(&self.grouping.nodes), self.shares(domain));
+        let keyed = shares.map(|(node, share)| ((first[node.index()], label(&share)), share));
+        let mut groups = group::by_key(keyed);
+        groups.sort_by_key(|group| (group.key.0.index(), group.key.1));
+        groups
+    }
+
+    /// For each symbol, the sums of all that passes through it. Recursion counts once.
+    pub(crate) fn totals(&self, domain: DomainId) -> Vec<Sums> {
+        let Grouping { symbols, nodes, .. } = &self.grouping;
+        let mut below = vec![Sums::default(); nodes.len()];
+        for (node, share) in self.shares(domain) {
+            below[node.index()] += share.sums;
+        }
+        let mut children = vec![Vec::new(); nodes.len()];
+        for (at, node) in nodes.iter().enumerate().skip(1).rev() {
+            let sums = below[at];
+            below[node.parent.index()] += sums;
+            children[node.parent.index()].extend((!sums.is_empty()).then_some(at));
+        }
+        // Only a symbol's outermost nodes count, so the walk keeps out of those that are open.
+        let mut totals = vec![Sums::default(); symbols.len()];
+        let mut open = vec![false; symbols.len()];
+        let mut steps = Vec::from_iter(children[0].iter().map(|&at| (at, true)));
+        while let Some((at, is_entry)) = steps.pop() {
+            let symbol = nodes[at].symbol.index();
+            if !std::mem::replace(&mut open[symbol], is_entry) {
+                totals[symbol] += below[at];
+                steps.push((at, false));
+            }
+            if is_entry {
+                steps.extend(children[at].iter().map(|&at| (at, true)));
+            }
+        }
+        totals
     }
 }
 
-fn filter(symbols: &[Symbol], nodes: &[Call], view: &View) -> Vec<bool> {
+/// For each node, the first node that is shown with the same frames.
+pub(super) fn first_alike(nodes: &[Call]) -> Vec<CallId> {
+    let mut seen = FxHashMap::default();
+    let mut first = vec![CallId::ROOT];
+    for (id, node) in (0..).map(CallId).zip(nodes).skip(1) {
+        let key = (first[node.parent.index()], node.symbol);
+        first.push(*seen.entry(key).or_insert(id));
+    }
+    first
+}
+
+fn filter(Grouping { symbols, nodes, .. }: &Grouping<'_>, view: &View) -> Vec<bool> {
     if view.only.is_empty() && view.without.is_empty() {
         return Vec::new();
     }
@@ -122,9 +192,7 @@ fn filter(symbols: &[Symbol], nodes: &[Call], view: &View) -> Vec<bool> {
         }
         passes
     };
-    let both = passes_through(&view.only)
-        .into_iter()
-        .zip(passes_through(&view.without));
+    let both = std::iter::zip(passes_through(&view.only), passes_through(&view.without));
     both.map(|(wanted, unwanted)| (wanted || view.only.is_empty()) && !unwanted)
         .collect()
 }

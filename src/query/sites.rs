@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use memprof_runtime::raw::{DomainId, Site, SiteId};
-use rustc_hash::FxHashMap;
+use memprof_runtime::raw::{DomainId, SiteId, Snapshot};
 use serde::Serialize;
 
-use super::figures::{Basis, Figures, Metric, Sums, total};
+use super::figures::{Basis, Figures, METRICS, Metric};
+use super::group::{self, Group, Share};
+use super::grouping::By;
+use super::selection::Selection;
 use crate::profile::Profile;
 use crate::profile::names::{Origin, Symbol, SymbolId};
 
@@ -54,30 +56,18 @@ pub(crate) struct SiteRow<'a> {
     #[serde(flatten)]
     pub figures: Figures,
     #[serde(skip)]
-    pub sites: Vec<SiteId>,
+    pub group: Group<SymbolId>,
 }
 
 /// A domain's rows that have any figure, by share of the peak and then by allocated bytes.
 pub(crate) fn table(profile: &Profile, domain: DomainId) -> Vec<SiteRow<'_>> {
-    let (recording, calls) = (&profile.recording, profile.calls());
-    let Some(totals) = recording.domains.get(domain.index()) else {
-        return Vec::new();
-    };
-    let mut merged: FxHashMap<SymbolId, (Sums, Vec<SiteId>)> = FxHashMap::default();
-    for (id, site) in (0..).map(SiteId).zip(&recording.sites) {
-        if site.place.domain == domain && Sums::from(site) != Sums::default() {
-            let (sums, sites) = merged.entry(calls.location(site.place.stack)).or_default();
-            *sums += site.into();
-            sites.push(id);
-        }
-    }
-    let held = Basis::of(recording, domain, Metric::Live);
-    let rows = merged.into_iter().map(|(symbol, (sums, sites))| SiteRow {
-        domain: &totals.name,
-        location: calls.symbol(symbol).into(),
-        figures: Figures::of_sites(sums, &held)
-            .with_count_error(sites.iter().map(|id| &recording.sites[id.index()]), &held),
-        sites,
+    let selection = Selection::all(profile, By::Stack);
+    let figures = selection.figures(domain);
+    let rows = selection.rows(domain).into_iter().map(|group| SiteRow {
+        domain: &profile.recording.domains[domain.index()].name,
+        location: selection.symbol(group.key).into(),
+        figures: figures(group.sums),
+        group,
     });
     let mut rows: Vec<_> = rows.collect();
     let size =
@@ -88,12 +78,29 @@ pub(crate) fn table(profile: &Profile, domain: DomainId) -> Vec<SiteRow<'_>> {
 
 /// The rows that have some of `metric`, largest first.
 pub(crate) fn ranked<'r, 'a>(rows: &'r [SiteRow<'a>], metric: Metric) -> Vec<&'r SiteRow<'a>> {
-    let mut ranked: Vec<_> = rows
-        .iter()
-        .filter(|row| row.figures.get(metric) > Some(0))
-        .collect();
-    ranked.sort_by_key(|row| Reverse(row.figures.get(metric)));
-    ranked
+    group::ranked(rows, |row| row.figures.get(metric))
+}
+
+/// Keeps the `count` largest rows by each metric and all that are in the history, in their order.
+pub(crate) fn keep_largest(recording: &Snapshot, rows: &mut Vec<SiteRow<'_>>, count: usize) {
+    if rows.len() <= count {
+        return;
+    }
+    let mut in_history = vec![false; recording.sites.len()];
+    for (site, _) in recording.history.iter().flat_map(|it| &it.live_bytes) {
+        in_history[site.index()] = true;
+    }
+    let has_history = |row: &SiteRow<'_>| row.group.ids.iter().any(|id| in_history[id.index()]);
+    let mut kept: Vec<_> = rows.iter().map(has_history).collect();
+    let mut order: Vec<_> = (0..rows.len()).collect();
+    for metric in METRICS {
+        order.sort_by_key(|&at| Reverse(rows[at].figures.get(metric)));
+        for &at in &order[..count] {
+            kept[at] |= rows[at].figures.get(metric) > Some(0);
+        }
+    }
+    let mut kept = kept.into_iter();
+    rows.retain(|_| kept.next() == Some(true));
 }
 
 /// A function of a dependency, and its part of a row's figure.
@@ -111,36 +118,17 @@ pub(crate) fn made_by<'a>(
     row: &SiteRow<'_>,
     metric: Metric,
 ) -> Vec<Maker<'a>> {
-    let calls = profile.calls();
-    let mut sites: FxHashMap<&str, Vec<&Site>> = FxHashMap::default();
-    for site in row
-        .sites
-        .iter()
-        .map(|id| &profile.recording.sites[id.index()])
-    {
-        let (stack, location) = (site.place.stack, calls.location(site.place.stack));
-        let inner = calls.frames(stack).take_while(|&id| id != location);
-        if let Some(maker) = inner
-            .map(|id| calls.symbol(id))
-            .find(|it| it.origin == Origin::Dependency)
-        {
-            sites.entry(&maker.function).or_default().push(site);
-        }
-    }
-    let makers = sites.into_iter().map(|(function, sites)| {
-        let basis = Basis::of(&profile.recording, sites[0].place.domain, metric);
-        let value = total(sites.iter().map(|&site| Sums::from(site).get(metric)));
-        let error = match metric {
-            Metric::Allocations => {
-                basis.count_error(total(sites.iter().map(|site| basis.site_variance(site))))
-            }
-            _ => basis.error(value),
-        };
-        Maker {
-            function,
-            value,
-            error,
-        }
+    let (recording, calls) = (&profile.recording, profile.calls());
+    let shares = row.group.ids.iter().map(|&id| Share::of(recording, id));
+    let makers = group::by(shares.filter(|it| it.sums.get(metric) > 0), |share| {
+        let inner = (calls.frames(share.place.stack)).take_while(|&id| id != row.group.key);
+        let maker = (inner.map(|id| calls.symbol(id))).find(|it| it.origin == Origin::Dependency);
+        Some((share.place.domain, maker?.function.as_str()))
+    });
+    let makers = makers.iter().map(|Group { key, sums, .. }| Maker {
+        function: key.1,
+        value: sums.get(metric),
+        error: Basis::of(recording, key.0, metric).error_of(metric, sums.amount(metric)),
     });
     let mut makers: Vec<_> = makers.collect();
     makers.sort_by_key(|maker| (Reverse(maker.value), maker.function));

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 
-use memprof_runtime::raw::Snapshot;
 use serde::Serialize;
 
 use super::domains;
-use super::figures::{Basis, Figures, Metric, Sums, for_each_share};
+use super::figures::Figures;
+use super::grouping::By;
+use super::selection::Selection;
+use crate::profile::Profile;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct ThreadRow<'a> {
@@ -17,26 +19,17 @@ pub(crate) struct ThreadRow<'a> {
 }
 
 /// Domain by domain, and in each by allocated bytes.
-pub(crate) fn table(recording: &Snapshot) -> Vec<ThreadRow<'_>> {
+pub(crate) fn table(profile: &Profile) -> Vec<ThreadRow<'_>> {
+    let (selection, recording) = (Selection::all(profile, By::Thread), &profile.recording);
     let mut rows = Vec::new();
     for (id, domain) in domains::all(recording) {
-        let mut sums = vec![Sums::default(); recording.threads.len()];
-        for_each_share(recording, id, |share| {
-            if let Some(sums) = sums.get_mut(share.thread.index()) {
-                *sums += share.sums;
-            }
-        });
-        let held = Basis::of(recording, id, Metric::Live);
-        let used = recording
-            .threads
-            .iter()
-            .zip(sums)
-            .filter(|(_, sums)| *sums != Sums::default());
-        let first = rows.len();
-        rows.extend(used.map(|(name, sums)| ThreadRow {
-            name,
-            domain: &domain.name,
-            figures: Figures::of_tallies(sums, &held),
+        let (figures, first) = (selection.figures(id), rows.len());
+        rows.extend(selection.rows(id).into_iter().filter_map(|group| {
+            Some(ThreadRow {
+                name: recording.threads.get(group.key.index().checked_sub(1)?)?,
+                domain: &domain.name,
+                figures: figures(group.sums),
+            })
         }));
         rows[first..].sort_by_key(|row| (Reverse(row.figures.allocated_bytes), row.name));
     }

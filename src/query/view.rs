@@ -4,20 +4,8 @@ use memprof_runtime::raw::{DomainId, Mode, Snapshot};
 
 use super::domains;
 use super::figures::Metric;
+use super::grouping::By;
 use crate::profile::{Error, ErrorKind};
-
-/// What the frames of a view are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum By {
-    /// Functions, from the call stacks.
-    #[default]
-    Stack,
-    /// Scopes, nested as they were entered.
-    Scope,
-    /// The names of the allocating threads.
-    Thread,
-}
 
 /// Which part of a profile to show, and how.
 ///
@@ -79,6 +67,11 @@ impl View {
     pub fn inverted(mut self, inverted: bool) -> Self {
         self.inverted = inverted;
         self
+    }
+
+    /// The figure of a flamegraph.
+    pub(crate) fn shown_metric(&self) -> Metric {
+        self.metric.unwrap_or(Metric::Peak)
     }
 
     /// The domain that was asked for, or all. Never none.

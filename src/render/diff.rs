@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::profile::{Error, Profile};
 use crate::query::diff::Pair;
 use crate::query::diff::rows::{self, DomainChanges};
-use crate::query::view::{By, View, unavailable};
+use crate::query::view::{View, unavailable};
 
 /// What changed from one profile to another. Displayed, it is a table of the largest changes.
 ///
@@ -72,11 +72,7 @@ impl Diff<'_> {
             });
             let document = Document {
                 schema_version: 1,
-                by: match self.pair.view.by {
-                    By::Stack => "stack",
-                    By::Scope => "scope",
-                    By::Thread => "thread",
-                },
+                by: self.pair.view.by.name(),
                 old,
                 new,
                 domains: rows::table(&self.pair),

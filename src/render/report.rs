@@ -38,7 +38,7 @@ pub(crate) struct Report<'a> {
     pub sites: Vec<SiteRow<'a>>,
     pub scopes: Vec<ScopeRow<'a>>,
     pub threads: Vec<ThreadRow<'a>>,
-    gpu: gpu::GpuReport<'a>,
+    pub gpu: gpu::GpuReport<'a>,
     #[serde(flatten)]
     pub managed: managed::Tables<'a>,
     pub blocks: Vec<BlockRow<'a>>,
@@ -82,8 +82,8 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         sites: domains::all(recording)
             .flat_map(|(id, _)| sites::table(profile, id))
             .collect(),
-        scopes: scopes::table(recording),
-        threads: threads::table(recording),
+        scopes: scopes::table(profile),
+        threads: threads::table(profile),
         gpu: gpu::report(profile),
         managed: managed::tables(profile),
         blocks: blocks::table(profile),

@@ -2,7 +2,7 @@
 
 use super::svg::flamegraph::PRUNING;
 use crate::profile::{Error, Profile};
-use crate::query::figures::Metric;
+use crate::query::figures::{METRICS, Metric};
 use crate::query::flame::Flame;
 use crate::query::histogram::{self, Bars, Histogram};
 use crate::query::view::View;
@@ -13,13 +13,6 @@ pub(super) struct Views<'a> {
     /// The host's allocations by size and its freed blocks by lifetime.
     bars: [Result<Bars, Error>; 2],
 }
-
-pub(super) const METRICS: [Metric; 4] = [
-    Metric::Peak,
-    Metric::Live,
-    Metric::Allocated,
-    Metric::Allocations,
-];
 
 impl<'a> Views<'a> {
     pub(super) fn new(profile: &'a Profile) -> Self {
@@ -32,8 +25,7 @@ impl<'a> Views<'a> {
     }
 
     pub(super) fn flame(&self, metric: Metric) -> Result<&Flame<'a>, &Error> {
-        let at = METRICS.iter().position(|&it| it == metric);
-        self.flames[at.unwrap_or_default()].as_ref()
+        self.flames[metric as usize].as_ref()
     }
 
     pub(super) fn host_bars(&self, of: Histogram) -> Result<&Bars, &Error> {

@@ -3,8 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
-use memprof::{Profile, View};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use memprof::{By, Metric, Profile, View};
 
 use crate::progress;
 
@@ -31,13 +32,13 @@ pub fn open(path: &Path) -> io::Result<Profile> {
 #[command(next_help_heading = "View")]
 pub struct ViewOptions {
     /// The figure to show [default: peak; for a histogram, allocations; for a table, all]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of(&Metric::NAMED))]
     metric: Option<Metric>,
     /// One kind of memory, such as host or gpu:0 [default: all; for a histogram, pprof and DHAT, host]
     #[arg(long, value_name = "NAME")]
     domain: Option<String>,
     /// What the frames are
-    #[arg(long, value_enum, default_value = "stack")]
+    #[arg(long, value_parser = one_of(&By::NAMED), default_value = "stack")]
     by: By,
     /// Keep only what passes through a frame whose name or file contains TEXT (repeatable)
     #[arg(long, value_name = "TEXT")]
@@ -50,41 +51,21 @@ pub struct ViewOptions {
     inverted: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Metric {
-    Peak,
-    Live,
-    Allocated,
-    Allocations,
-}
-
-impl From<Metric> for memprof::Metric {
-    fn from(metric: Metric) -> Self {
-        match metric {
-            Metric::Peak => Self::Peak,
-            Metric::Live => Self::Live,
-            Metric::Allocated => Self::Allocated,
-            Metric::Allocations => Self::Allocations,
-        }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum By {
-    Stack,
-    Scope,
-    Thread,
+/// Reads one of the library's enums by the names of its variants.
+pub fn one_of<T>(named: &'static [(T, &'static str)]) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + 'static,
+{
+    let find = |name: String| named.iter().find(|it| it.1 == name).map(|it| it.0);
+    PossibleValuesParser::new(named.iter().map(|it| it.1))
+        .try_map(move |name| find(name).ok_or("it is none of the possible values"))
 }
 
 impl ViewOptions {
     pub fn view(&self) -> View {
-        let mut view = View::new().inverted(self.inverted).by(match self.by {
-            By::Stack => memprof::By::Stack,
-            By::Scope => memprof::By::Scope,
-            By::Thread => memprof::By::Thread,
-        });
+        let mut view = View::new().inverted(self.inverted).by(self.by);
         if let Some(metric) = self.metric {
-            view = view.metric(metric.into());
+            view = view.metric(metric);
         }
         view = self.domain.iter().fold(view, View::domain);
         view = self.only.iter().fold(view, View::only);

@@ -4,8 +4,9 @@ use std::io;
 use std::path::PathBuf;
 
 use clap::ArgGroup;
+use memprof::Metric;
 
-use crate::arguments::{Input, Metric, open};
+use crate::arguments::{Input, one_of, open};
 use crate::output::{Output, unless_pipe_closed};
 
 const EXAMPLES: &str = "\
@@ -45,7 +46,7 @@ pub struct Check {
     #[arg(long, value_name = "PERCENT", value_parser = percent, requires = "baseline")]
     tolerance: Option<f64>,
     /// A figure to compare with the baseline (repeatable) [default: peak, allocated, allocations]
-    #[arg(long, value_enum, value_delimiter = ',', requires = "baseline")]
+    #[arg(long, value_parser = one_of(&Metric::NAMED), value_delimiter = ',', requires = "baseline")]
     metric: Vec<Metric>,
     /// The kind of memory that the limits are for [default: host]
     #[arg(long, value_name = "NAME")]
@@ -62,10 +63,10 @@ impl Check {
         let baseline = self.baseline.as_deref().map(open).transpose()?;
         let mut check = memprof::Check::new();
         for (metric, limit) in [
-            (memprof::Metric::Peak, self.max_peak),
-            (memprof::Metric::Live, self.max_live),
-            (memprof::Metric::Allocated, self.max_allocated),
-            (memprof::Metric::Allocations, self.max_allocations),
+            (Metric::Peak, self.max_peak),
+            (Metric::Live, self.max_live),
+            (Metric::Allocated, self.max_allocated),
+            (Metric::Allocations, self.max_allocations),
         ] {
             if let Some(limit) = limit {
                 check = check.max(metric, limit);
@@ -74,8 +75,7 @@ impl Check {
         if let Some(baseline) = &baseline {
             check = check.baseline(baseline, self.tolerance.unwrap_or(0.0));
         }
-        let metrics = self.metric.into_iter().map(Into::into);
-        check = metrics.fold(check, memprof::Check::metric);
+        check = self.metric.into_iter().fold(check, memprof::Check::metric);
         check = self.domain.iter().fold(check, memprof::Check::domain);
         check = self.scope.iter().fold(check, memprof::Check::scope);
         let verdict = profile.check(&check)?;

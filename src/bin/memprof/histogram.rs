@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::arguments::{Input, ViewOptions};
+use crate::arguments::{Input, ViewOptions, one_of};
 use crate::output::Output;
 
 const EXAMPLES: &str = "\
@@ -18,27 +18,17 @@ pub struct Histogram {
     #[command(flatten)]
     input: Input,
     /// What to sort blocks by
-    #[arg(long, value_enum, default_value = "sizes")]
-    of: Of,
+    #[arg(long, value_parser = one_of(&memprof::Histogram::NAMED), default_value = "sizes")]
+    of: memprof::Histogram,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
     view: ViewOptions,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Of {
-    Sizes,
-    Lifetimes,
-}
-
 impl Histogram {
     pub fn run(self) -> io::Result<()> {
-        let of = match self.of {
-            Of::Sizes => memprof::Histogram::Sizes,
-            Of::Lifetimes => memprof::Histogram::Lifetimes,
-        };
         self.output
-            .write(self.input.open()?.histogram(of, &self.view.view())?)
+            .write(self.input.open()?.histogram(self.of, &self.view.view())?)
     }
 }

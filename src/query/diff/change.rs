@@ -5,54 +5,41 @@ use std::ops::AddAssign;
 use memprof_runtime::raw::Site;
 use serde::Serialize;
 
-use crate::query::figures::{Basis, Metric};
-use crate::query::shares::Share;
-
-pub(crate) const METRICS: [Metric; 4] = [
-    Metric::Peak,
-    Metric::Live,
-    Metric::Allocated,
-    Metric::Allocations,
-];
+use crate::query::figures::{Basis, METRICS, Metric, Sums};
 
 /// A difference of up to this many standard errors counts as noise.
 const NOISE_ERRORS: f64 = 2.0;
 
 /// A figure of one profile, with a bound on its variance. That is zero if it is exact.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Amount {
+pub(super) struct Estimate {
     pub value: u64,
     variance: f64,
 }
 
-impl AddAssign for Amount {
+impl AddAssign for Estimate {
     fn add_assign(&mut self, other: Self) {
         self.value = self.value.saturating_add(other.value);
         self.variance += other.variance;
     }
 }
 
-/// One for each of [`METRICS`].
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Amounts([Amount; 4]);
-
-impl Amounts {
-    pub(super) fn of(share: &Share<'_>, bases: [&Basis; 4]) -> Self {
-        Self(std::array::from_fn(|at| {
-            let value = share.sums.get(METRICS[at]);
-            let variance = match (bases[at], METRICS[at], share.site) {
-                (&Basis::Sampled(distance), Metric::Allocations, Some(site)) => {
-                    distance as f64 * inverse_sizes(site)
-                }
-                (&Basis::Sampled(distance), ..) => distance as f64 * value as f64,
-                _ => 0.0,
-            };
-            Amount { value, variance }
-        }))
-    }
-
-    pub(super) fn get(&self, metric: Metric) -> Amount {
-        self.0[position(metric)]
+impl Estimate {
+    /// One figure of `sums`, which are those of `sites`.
+    pub(super) fn of<'a>(
+        sums: &Sums,
+        sites: impl IntoIterator<Item = &'a Site>,
+        metric: Metric,
+        basis: &Basis,
+    ) -> Self {
+        let value = sums.get(metric);
+        let variance = basis.distance().map_or(0.0, |distance| match metric {
+            Metric::Allocations => {
+                distance as f64 * sites.into_iter().map(inverse_sizes).sum::<f64>()
+            }
+            _ => distance as f64 * value as f64,
+        });
+        Self { value, variance }
     }
 }
 
@@ -61,18 +48,6 @@ fn inverse_sizes(site: &Site) -> f64 {
     const ROUNDING: f64 = 1.125;
     let inverse = |&(size, count): &(u64, u64)| ROUNDING * count as f64 / size.max(1) as f64;
     site.sizes.iter().map(inverse).sum()
-}
-
-impl AddAssign for Amounts {
-    fn add_assign(&mut self, other: Self) {
-        for (sum, amount) in self.0.iter_mut().zip(other.0) {
-            *sum += amount;
-        }
-    }
-}
-
-fn position(metric: Metric) -> usize {
-    METRICS.iter().take_while(|&&it| it != metric).count()
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -96,7 +71,7 @@ impl Change {
         }
     }
 
-    pub(super) fn between(old: Amount, new: Amount) -> Self {
+    pub(super) fn between([old, new]: [Estimate; 2]) -> Self {
         let noise = NOISE_ERRORS * (old.variance + new.variance).sqrt();
         Self::new(old.value, new.value, noise.ceil() as u64)
     }
@@ -132,6 +107,6 @@ impl Changes {
     }
 
     pub(crate) fn get(&self, metric: Metric) -> Option<Change> {
-        [self.peak, self.live, self.allocated, self.allocations][position(metric)]
+        [self.peak, self.live, self.allocated, self.allocations][metric as usize]
     }
 }

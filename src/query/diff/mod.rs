@@ -4,27 +4,20 @@ pub(crate) mod change;
 pub(crate) mod rows;
 pub(crate) mod tree;
 
-use memprof_runtime::raw::{Domain, DomainId, Snapshot};
+use memprof_runtime::raw::DomainId;
 
+use super::domains;
 use super::figures::{Basis, Metric};
 use super::selection::Selection;
-use super::shares;
 use super::view::{View, is_empty};
-use crate::profile::calls::CallId;
 use crate::profile::{Error, Profile};
-use change::{Amounts, METRICS};
 
 /// The old profile and the new one, seen through one view.
 pub(crate) struct Pair<'a> {
-    pub sides: [Side<'a>; 2],
+    pub sides: [Selection<'a>; 2],
     pub view: View,
     /// The domains of either profile that the view asks for.
     pub domains: Vec<&'a str>,
-}
-
-pub(crate) struct Side<'a> {
-    pub profile: &'a Profile,
-    selection: Selection<'a>,
 }
 
 impl<'a> Pair<'a> {
@@ -47,12 +40,8 @@ impl<'a> Pair<'a> {
         if let Some(error) = missing.filter(|_| domains.is_empty()) {
             return Err(error);
         }
-        let side = |profile| Side {
-            profile,
-            selection: Selection::new(profile, view),
-        };
         Ok(Self {
-            sides: [side(old), side(new)],
+            sides: [old, new].map(|profile| Selection::new(profile, view)),
             view: view.clone(),
             domains,
         })
@@ -60,10 +49,11 @@ impl<'a> Pair<'a> {
 
     /// What each side's rows and frames rest on.
     pub(crate) fn bases(&self, domain: &str, metric: Metric) -> [Basis; 2] {
-        self.sides.each_ref().map(|side| match side.domain(domain) {
-            Some((id, _)) => shares::basis(side.recording(), self.view.by, id, metric),
-            None => Basis::Exact,
-        })
+        let mut bases = [Basis::Exact, Basis::Exact];
+        for (at, side, id) in self.having(domain) {
+            bases[at] = side.basis(id, metric);
+        }
+        bases
     }
 
     /// Why rows and frames of this figure cannot be compared, if so.
@@ -85,27 +75,11 @@ impl<'a> Pair<'a> {
         old.is_some() && old == new
     }
 
-    /// Calls `add` with the side, the node and the figures of each share of a domain.
-    fn for_each(&self, domain: &str, mut add: impl FnMut(usize, CallId, Amounts)) {
-        let bases = METRICS.map(|metric| self.bases(domain, metric));
-        for (at, side) in self.sides.iter().enumerate() {
-            let Some((id, _)) = side.domain(domain) else {
-                continue;
-            };
-            let bases = bases.each_ref().map(|both| &both[at]);
-            for share in shares::of(side.recording(), &side.selection, self.view.by, id) {
-                add(at, share.node, Amounts::of(&share, bases));
-            }
-        }
-    }
-}
-
-impl<'a> Side<'a> {
-    pub(crate) fn recording(&self) -> &'a Snapshot {
-        &self.profile.recording
-    }
-
-    fn domain(&self, name: &str) -> Option<(DomainId, &'a Domain)> {
-        super::domains::all(self.recording()).find(|(_, domain)| domain.name == name)
+    /// The sides that have a domain: the position of each, the side, and its id for the domain.
+    fn having(&self, domain: &str) -> impl Iterator<Item = (usize, &Selection<'a>, DomainId)> {
+        self.sides.iter().enumerate().filter_map(move |(at, side)| {
+            let (id, _) = domains::all(side.recording()).find(|it| it.1.name == domain)?;
+            Some((at, side, id))
+        })
     }
 }

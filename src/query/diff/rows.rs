@@ -3,15 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Pair;
-use super::change::{Amounts, Change, Changes, METRICS};
-use crate::profile::names::{Symbol, SymbolId};
-use crate::query::figures::Metric;
-use crate::query::shares;
-use crate::query::view::By;
+use super::change::{Change, Changes, Estimate};
+use crate::profile::names::Symbol;
+use crate::query::figures::{METRICS, Metric};
+use crate::query::{domains, group};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct DomainChanges<'a> {
@@ -35,8 +33,18 @@ pub(crate) struct Row {
     pub changes: Changes,
 }
 
-/// The lines of one function in one profile, in order.
-type Lines<'a> = Vec<(&'a Symbol, Amounts)>;
+/// One line in one profile, with each of [`METRICS`].
+type Line<'a> = (&'a Symbol, [Estimate; 4]);
+
+impl DomainChanges<'_> {
+    /// The rows in which a figure changed, largest first. Noise comes last, however large it is.
+    pub(crate) fn ranked(&self, metric: Metric) -> Vec<(Change, &Row)> {
+        let rows = (self.rows.iter()).filter_map(|row| Some((row.changes.get(metric)?, row)));
+        let mut rows = group::ranked(rows, |(change, _)| Some(change.size()));
+        rows.sort_by_key(|(change, _)| change.within_noise);
+        rows
+    }
+}
 
 pub(crate) fn table<'a>(pair: &Pair<'a>) -> Vec<DomainChanges<'a>> {
     let changes = |&name| DomainChanges {
@@ -50,19 +58,11 @@ pub(crate) fn table<'a>(pair: &Pair<'a>) -> Vec<DomainChanges<'a>> {
 /// Totals are exact in every mode, but for the bound on a peak on several threads.
 fn totals(pair: &Pair<'_>, domain: &str) -> Changes {
     Changes::from_fn(|metric| {
-        let [old, new] = pair.sides.each_ref().map(|side| {
-            let Some((_, it)) = side.domain(domain) else {
-                return Some((0, 0));
-            };
-            Some(match metric {
-                _ if metric.is_held() && it.frees_unseen.is_some() => return None,
-                Metric::Peak => (it.peak_bytes, it.peak_error_bytes),
-                Metric::Live => (it.live_bytes, 0),
-                Metric::Allocated => (it.allocated_bytes, 0),
-                Metric::Allocations => (it.allocations, 0),
-            })
-        });
-        let ((old, old_bound), (new, new_bound)) = old.zip(new)?;
+        let mut sides = [Some((0, 0)); 2];
+        for (at, side, id) in pair.having(domain) {
+            sides[at] = domains::table(side.recording())[id.index()].get(metric);
+        }
+        let ((old, old_bound), (new, new_bound)) = sides[0].zip(sides[1])?;
         Some(Change::new(old, new, old_bound.saturating_add(new_bound)))
     })
 }
@@ -77,7 +77,7 @@ fn rows(pair: &Pair<'_>, domain: &str) -> Vec<Row> {
     let mut add = |old: &[_], new: &[_]| rows.extend(row(old, new, &present));
     for [old, new] in by_function(pair, domain).into_values() {
         if is_same_build {
-            let mut lines: BTreeMap<_, [Lines<'_>; 2]> = BTreeMap::new();
+            let mut lines: BTreeMap<_, [Vec<_>; 2]> = BTreeMap::new();
             for (side, all) in [old, new].into_iter().enumerate() {
                 for line in all {
                     lines.entry((&line.0.file, line.0.line)).or_default()[side].push(line);
@@ -94,29 +94,16 @@ fn rows(pair: &Pair<'_>, domain: &str) -> Vec<Row> {
     rows
 }
 
-fn by_function<'p>(pair: &'p Pair<'_>, domain: &str) -> BTreeMap<&'p str, [Lines<'p>; 2]> {
-    let mut sums: [FxHashMap<SymbolId, Amounts>; 2] = Default::default();
-    let mut symbols = Vec::new();
-    pair.for_each(domain, |side, node, amounts| {
-        let selection = &pair.sides[side].selection;
-        symbols.clear();
-        if pair.view.by == By::Scope {
-            // A scope includes its children, and one inside itself counts once.
-            symbols.extend(shares::frames(selection, node));
-            symbols.sort_unstable();
-            symbols.dedup();
-        } else {
-            symbols.push(selection.nodes[node.index()].location);
-        }
-        for &symbol in &symbols {
-            *sums[side].entry(symbol).or_default() += amounts;
-        }
-    });
-    let mut functions: BTreeMap<&str, [Lines<'_>; 2]> = BTreeMap::new();
-    for (side, sums) in sums.into_iter().enumerate() {
-        for (symbol, amounts) in sums {
-            let symbol = &pair.sides[side].selection.symbols[symbol.index()];
-            functions.entry(&symbol.function).or_default()[side].push((symbol, amounts));
+/// Each function's lines on each side, in order.
+fn by_function<'p>(pair: &'p Pair<'_>, domain: &str) -> BTreeMap<&'p str, [Vec<Line<'p>>; 2]> {
+    let mut functions: BTreeMap<&str, [Vec<_>; 2]> = BTreeMap::new();
+    for (at, side, id) in pair.having(domain) {
+        let bases = METRICS.map(|metric| (metric, side.basis(id, metric)));
+        for row in side.table(id) {
+            let (symbol, sites) = (side.symbol(row.key), || row.sites(side.recording()));
+            let figures =
+                (bases.each_ref()).map(|it| Estimate::of(&row.sums, sites(), it.0, &it.1));
+            functions.entry(&symbol.function).or_default()[at].push((symbol, figures));
         }
     }
     for lines in functions.values_mut().flatten() {
@@ -126,13 +113,14 @@ fn by_function<'p>(pair: &'p Pair<'_>, domain: &str) -> BTreeMap<&'p str, [Lines
 }
 
 /// Absent if nothing changed.
-fn row(old: &[(&Symbol, Amounts)], new: &[(&Symbol, Amounts)], present: &[Metric]) -> Option<Row> {
-    let [before, after] = [old, new].map(|lines| {
-        let mut sum = Amounts::default();
-        lines.iter().for_each(|&(_, amounts)| sum += amounts);
-        sum
-    });
-    let change = |metric| Change::between(before.get(metric), after.get(metric));
+fn row(old: &[Line<'_>], new: &[Line<'_>], present: &[Metric]) -> Option<Row> {
+    let change = |metric: Metric| {
+        Change::between([old, new].map(|lines| {
+            let mut sum = Estimate::default();
+            lines.iter().for_each(|line| sum += line.1[metric as usize]);
+            sum
+        }))
+    };
     if present.iter().all(|&metric| change(metric).change == 0) {
         return None;
     }

@@ -7,7 +7,7 @@ pub(crate) mod transfers;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use memprof_runtime::raw::{ScopePathId, SiteId, Snapshot};
+use memprof_runtime::raw::SiteId;
 use serde::Serialize;
 
 use crate::profile::Profile;
@@ -92,6 +92,22 @@ pub(crate) struct FailureRow<'a> {
     pub time_ns: u64,
     pub out_of_memory: bool,
     pub cause: &'a str,
+}
+
+impl<'a> DeviceReport<'a> {
+    pub(crate) fn largest_resources(&self) -> Vec<&ResourceRow<'a>> {
+        let mut rows = Vec::from_iter(&self.resources);
+        rows.sort_by_key(|row| (Reverse(row.bytes), row.id));
+        rows
+    }
+
+    /// The resources that had any transfer, most bytes moved first.
+    pub(crate) fn busiest_resources(&self) -> Vec<(TrafficRow, &ResourceRow<'a>)> {
+        let resources = self.resources.iter();
+        let mut rows = Vec::from_iter(resources.filter_map(|row| Some((row.traffic?, row))));
+        rows.sort_by_key(|(traffic, _)| Reverse(transfers::total(&traffic.sums).bytes));
+        rows
+    }
 }
 
 pub(crate) fn report(profile: &Profile) -> GpuReport<'_> {
@@ -179,7 +195,7 @@ fn resource_row<'a>(profile: &'a Profile, resource: &'a Resource) -> ResourceRow
         id: resource.id,
         label: &resource.label,
         site: Line::of(profile, resource.site),
-        scope: place.and_then(|place| innermost_scope(recording, place.path)),
+        scope: place.and_then(|place| super::scopes::innermost(recording, place.path)),
         thread: place.and_then(|place| Some(recording.threads.get(place.thread.index())?.as_str())),
         kind: resource.kind,
         usage: &resource.usage,
@@ -196,14 +212,6 @@ fn resource_row<'a>(profile: &'a Profile, resource: &'a Resource) -> ResourceRow
             .then(|| held_by(profile, resource.holders, resource.destroyed)),
         traffic: resource.traffic.as_deref().map(TrafficRow::new),
     }
-}
-
-fn innermost_scope(recording: &Snapshot, path: ScopePathId) -> Option<&str> {
-    let path = recording
-        .scope_paths
-        .get(path.index())
-        .filter(|_| path != ScopePathId::NONE)?;
-    Some(&recording.scopes.get(path.scope.index())?.name)
 }
 
 /// What can be holding a retained resource, in words. wgpu does not say which it is.

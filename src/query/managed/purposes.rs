@@ -1,7 +1,6 @@
 //! Each domain's peak, split by purpose.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use memprof_runtime::raw::{DomainId, Site};
 use rustc_hash::FxHashMap;
@@ -9,7 +8,9 @@ use serde::Serialize;
 
 use crate::profile::Profile;
 use crate::query::buckets::merged;
-use crate::query::figures::{Basis, Metric, total};
+use crate::query::domains;
+use crate::query::figures::{Basis, Metric};
+use crate::query::group::{self, Group};
 use crate::query::percentiles::Percentiles;
 
 /// Finds the purpose of a site: that of its mark, or else of its innermost scope that has one.
@@ -73,24 +74,17 @@ pub(crate) fn table(profile: &Profile) -> Vec<PurposeRow<'_>> {
     let Some(purposes) = Purposes::of(profile) else {
         return Vec::new();
     };
-    let mut domains = BTreeMap::<_, BTreeMap<_, Vec<&Site>>>::new();
-    for site in &profile.recording.sites {
-        if site.bytes_at_peak > 0 || site.live_bytes > 0 || !site.lifetimes.is_empty() {
-            let domain = domains.entry(site.place.domain).or_default();
-            domain.entry(purposes.get(site)).or_default().push(site);
-        }
-    }
-    let mut rows = Vec::new();
-    for (domain, by_purpose) in domains {
-        let basis = Basis::of(&profile.recording, domain, Metric::Live);
-        if basis.is_present() && by_purpose.keys().any(Option::is_some) {
-            let first = rows.len();
-            rows.extend(
-                by_purpose
-                    .iter()
-                    .map(|(&purpose, sites)| row(profile, domain, &basis, purpose, sites)),
-            );
-            rows[first..].sort_by_key(|row| (row.purpose.is_none(), Reverse(row.bytes_at_peak)));
+    let (recording, mut rows) = (&profile.recording, Vec::new());
+    for (domain, _) in domains::all(recording) {
+        let mut groups = group::by(group::sites(recording, domain), |share| {
+            let site = &recording.sites[share.site?.index()];
+            let was_held = site.bytes_at_peak > 0 || site.live_bytes > 0;
+            (was_held || !site.lifetimes.is_empty()).then(|| purposes.get(site))
+        });
+        let basis = Basis::of(recording, domain, Metric::Live);
+        if basis.is_present() && groups.iter().any(|it| it.key.is_some()) {
+            groups.sort_by_key(|it| (it.key.is_none(), Reverse(it.sums.bytes_at_peak), it.key));
+            rows.extend(groups.iter().map(|it| row(profile, domain, &basis, it)));
         }
     }
     rows
@@ -100,24 +94,23 @@ fn row<'a>(
     profile: &'a Profile,
     domain: DomainId,
     basis: &Basis,
-    purpose: Option<&'a str>,
-    sites: &[&Site],
+    group: &Group<Option<&'a str>>,
 ) -> PurposeRow<'a> {
     let totals = &profile.recording.domains[domain.index()];
-    let bytes_at_peak = total(sites.iter().map(|site| site.bytes_at_peak));
-    let live_bytes = total(sites.iter().map(|site| site.live_bytes));
+    let (bytes_at_peak, live_bytes) = (group.sums.bytes_at_peak, group.sums.live_bytes);
+    let sites = || group.sites(&profile.recording);
     let saving = |narrow_bytes: u64| {
-        let savings = sites.iter().filter_map(|site| {
+        let savings = sites().filter_map(|site| {
             let element = profile.managed.mark(site.place.mark)?.element;
             let wide_bytes = element.filter(|it| it.is_float())?.bytes();
             Some(site.bytes_at_peak / wide_bytes * wide_bytes.saturating_sub(narrow_bytes))
         });
         savings.reduce(u64::saturating_add)
     };
-    let ages = sites.iter().flat_map(|site| &site.live_ages);
+    let ages = sites().flat_map(|site| &site.live_ages);
     PurposeRow {
         domain: &totals.name,
-        purpose,
+        purpose: group.key,
         bytes_at_peak,
         live_bytes,
         standard_errors: basis
@@ -125,7 +118,7 @@ fn row<'a>(
             .zip(basis.error(live_bytes))
             .map(Into::into),
         peak_bytes: totals.peak_bytes,
-        lifetime_ns: Percentiles::of(&merged(sites.iter().map(|site| &site.lifetimes))),
+        lifetime_ns: Percentiles::of(&merged(sites().map(|site| &site.lifetimes))),
         oldest_live_ns: ages.map(|&(ns, _)| ns).max(),
         estimated_f16_saving_bytes: saving(2),
         estimated_int8_saving_bytes: saving(1),

@@ -1,15 +1,14 @@
 //! A pprof profile of the host with addresses for names, which the reader looks up in the binary.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 
 use memprof_runtime::raw::{DomainId, Frame, Snapshot};
 
 use super::pprof::{GO_TYPES, Writer};
 use super::proto;
-use super::source::Entry;
 use crate::profile::{Error, Profile};
 use crate::query::figures::{Basis, Metric};
+use crate::query::group;
 use crate::query::view::{View, unavailable};
 use crate::render::words::caption;
 
@@ -63,22 +62,18 @@ pub(crate) fn write(
     };
     let locations: Vec<_> = recording.frames.iter().map(&mut locate).collect();
 
-    let mut entries: BTreeMap<_, Entry> = BTreeMap::new();
-    for site in &recording.sites {
-        if site.place.domain == DomainId::HOST && (site.allocations > 0 || site.live_bytes > 0) {
-            let entry = entries.entry(site.place.stack).or_default();
-            entry.sums += site.into();
-            entry.add_site(site);
-        }
-    }
-    for (mut stack, entry) in entries {
-        let mut frames = Vec::new();
+    let mut entries = group::by(group::sites(recording, DomainId::HOST), |it| {
+        (it.sums.allocations > 0 || it.sums.live_bytes > 0).then_some(it.place.stack)
+    });
+    entries.sort_by_key(|entry| entry.key);
+    for entry in entries {
+        let (mut stack, mut frames) = (entry.key, Vec::new());
         while !stack.is_root() {
             let node = recording.stacks[stack.index()];
             frames.push(locations[node.frame.index()]);
             stack = node.parent;
         }
-        writer.sample(frames, &entry, Vec::new())?;
+        writer.sample(frames, &entry.sums, Vec::new())?;
     }
     Ok(writer.finish()?)
 }

@@ -2,11 +2,14 @@
 
 use std::io::{self, BufWriter, Write};
 
+use memprof_runtime::raw::Snapshot;
 use serde::{Serialize, Serializer};
 
-use super::source::{Entry, Source};
+use super::source::Source;
 use crate::profile::calls::CallId;
 use crate::profile::{Error, Profile, printable};
+use crate::query::group::Group;
+use crate::query::histogram::lifetimes_ns;
 use crate::query::view::View;
 
 /// The viewer lists blocks that live no longer than this as short-lived.
@@ -47,7 +50,7 @@ struct File<'a> {
 /// Each point's frames are listed only while it is written.
 struct Points<'a> {
     source: &'a Source<'a>,
-    entries: Vec<(CallId, (), Entry)>,
+    entries: Vec<Group<(CallId, ())>>,
 }
 
 #[derive(Serialize)]
@@ -91,7 +94,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
     )];
     mode.extend(source.has_held.then(|| CAVEAT.into()));
     mode.extend(source.notes.iter().cloned());
-    let symbols = source.selection.symbols.iter();
+    let symbols = source.selection.grouping.symbols.iter();
     let names = symbols.map(|symbol| printable(&symbol.to_string()).into_owned());
     let file = File {
         version: 2,
@@ -109,7 +112,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
         points: Points {
             source: &source,
             // The viewer refuses two points with the same frames.
-            entries: source.entries(|_| ()).collect(),
+            entries: source.selection.stacks(source.domain, |_| ()),
         },
         frames: ["[root]".into()].into_iter().chain(names).collect(),
     };
@@ -121,12 +124,15 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
 
 impl Serialize for Points<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.entries.iter().map(|(node, (), entry)| {
-            let frames = self.source.frames(*node);
+        serializer.collect_seq(self.entries.iter().map(|entry| {
+            let frames = self.source.frames(entry.key.0);
             Point {
                 allocated_bytes: entry.sums.allocated_bytes,
                 allocations: entry.sums.allocations,
-                held: self.source.has_held.then(|| Held::of(entry)),
+                held: self
+                    .source
+                    .has_held
+                    .then(|| Held::of(self.source.selection.recording(), entry)),
                 frames: frames.iter().map(|symbol| symbol.0 + 1).collect(),
             }
         }))
@@ -134,21 +140,22 @@ impl Serialize for Points<'_> {
 }
 
 impl Held {
-    fn of(entry: &Entry) -> Self {
+    fn of(recording: &Snapshot, entry: &Group<(CallId, ())>) -> Self {
         let sums = entry.sums;
-        let at_peak = (sums.bytes_at_peak, entry.blocks_at_peak);
-        let at_end = (sums.live_bytes, entry.live_blocks);
+        let at_peak = (sums.bytes_at_peak, sums.blocks_at_peak);
+        let at_end = (sums.live_bytes, sums.live_blocks);
         // Some block was at least of the mean size.
         let one_block = (sums.allocated_bytes / sums.allocations.max(1), 1);
         let (most_bytes, most_blocks) = at_peak.max(at_end).max(one_block);
         Self {
-            lifetimes: (entry.lifetimes_ns / 1000.0).round() as u64,
+            lifetimes: (entry.sites(recording).map(lifetimes_ns).sum::<f64>() / 1000.0).round()
+                as u64,
             most_bytes,
             most_blocks,
             bytes_at_peak: sums.bytes_at_peak,
-            blocks_at_peak: entry.blocks_at_peak,
+            blocks_at_peak: sums.blocks_at_peak,
             live_bytes: sums.live_bytes,
-            live_blocks: entry.live_blocks,
+            live_blocks: sums.live_blocks,
         }
     }
 }

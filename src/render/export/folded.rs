@@ -1,29 +1,29 @@
 //! Folded stacks: one line for each, its frames joined by `;`, then its figure.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 
 use crate::profile::names::Symbol;
 use crate::profile::{Error, Profile, printable};
-use crate::query::flame::{Flame, Pruning};
+use crate::query::flame::{Flame, Pruning, Weight};
 use crate::query::view::View;
 
 pub(crate) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(), Error> {
     let flame = Flame::new(profile, view, &Pruning::NONE)?;
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    for_each_line(
+    write_lines(
         &flame,
         |at| frame(flame.symbol(&flame.frames[at])),
-        |stack, weight| writeln!(out, "{stack} {weight}"),
+        &mut out,
     )?;
     Ok(out.flush()?)
 }
 
-/// Calls `line` with each stack that has weight of its own. `name` names the frame at a position.
-pub(crate) fn for_each_line<E>(
-    flame: &Flame<'_>,
+/// Writes each stack that has weight of its own. `name` names the frame at a position.
+pub(crate) fn write_lines(
+    flame: &Flame<'_, impl Weight>,
     name: impl Fn(usize) -> String,
-    mut line: impl FnMut(&str, u64) -> Result<(), E>,
-) -> Result<(), E> {
+    out: &mut impl Write,
+) -> io::Result<()> {
     let (mut stack, mut lengths) = (String::new(), Vec::new());
     for at in flame.walk() {
         let frame = &flame.frames[at];
@@ -31,9 +31,9 @@ pub(crate) fn for_each_line<E>(
         stack.truncate(lengths.last().copied().unwrap_or(0));
         stack.extend([if frame.depth > 0 { ";" } else { "" }, &name(at)]);
         lengths.push(stack.len());
-        let weight = flame.own_weight(frame);
+        let weight = flame.own_width(frame);
         if weight > 0 {
-            line(&stack, weight)?;
+            writeln!(out, "{stack} {weight}")?;
         }
     }
     Ok(())

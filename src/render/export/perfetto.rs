@@ -1,19 +1,17 @@
 //! Memory over time as JSON trace events: counter tracks, and marks for checkpoints and totals.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
 use memprof_runtime::raw::{DomainId, Gauge, Snapshot};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::profile::names::SymbolId;
 use crate::profile::{Error, Profile, printable};
-use crate::query::domains;
 use crate::query::figures::{Basis, Metric};
+use crate::query::group::Share;
 use crate::query::selection::Selection;
 use crate::query::view::{View, unavailable};
+use crate::query::{domains, history};
 use crate::render::words::caption;
 
 /// For each domain.
@@ -83,7 +81,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
         let basis = Basis::of(recording, row.id, Metric::Live);
         trace.gauges(recording, row.id);
         if basis.is_present() {
-            trace.sites(recording, &selection, row.id, &basis);
+            trace.sites(&selection, row.id, &basis);
         }
         if let Some(time_ns) = row.peak_ns {
             let peak = json!({ "bytes": row.peak_bytes });
@@ -144,34 +142,18 @@ impl Trace {
     }
 
     /// A track for each of the sites, scopes or threads that ever held most.
-    fn sites(
-        &mut self,
-        recording: &Snapshot,
-        selection: &Selection<'_>,
-        domain: DomainId,
-        basis: &Basis,
-    ) {
-        let history = &recording.history;
-        let mut tracks: BTreeMap<SymbolId, BTreeMap<usize, u64>> = BTreeMap::new();
-        for (at, point) in history.iter().enumerate() {
-            for &(site, bytes) in &point.live_bytes {
-                let place = &recording.sites[site.index()].place;
-                if let Some(node) = selection.node(place).filter(|_| place.domain == domain) {
-                    let track = tracks.entry(selection.nodes[node.index()].location);
-                    let sum = track.or_default().entry(at).or_default();
-                    *sum = sum.saturating_add(bytes);
-                }
-            }
-        }
-        let mut tracks: Vec<_> = tracks.into_iter().collect();
-        tracks.sort_by_cached_key(|(_, values)| Reverse(values.values().max().copied()));
+    fn sites(&mut self, selection: &Selection<'_>, domain: DomainId, basis: &Basis) {
+        let recording = selection.recording();
+        let points = history::points(recording, |site| {
+            let share = Some(Share::of(recording, site)).filter(|it| it.place.domain == domain);
+            Some(selection.location(selection.node(&share?)?))
+        });
         let domain = &recording.domains[domain.index()].name;
         let mark = if *basis == Basis::Exact { "" } else { "~" };
-        for (symbol, values) in tracks.into_iter().take(MAX_SITE_TRACKS) {
-            let name = format!("{domain}: {mark}{}", selection.symbols[symbol.index()]);
-            for (at, point) in history.iter().enumerate() {
-                // A counter keeps its last value, so one that is too small to be listed must fall.
-                let bytes = values.get(&at).copied().unwrap_or(0);
+        for (symbol, values) in history::series(&points).into_iter().take(MAX_SITE_TRACKS) {
+            let name = format!("{domain}: {mark}{}", selection.symbol(symbol));
+            // A counter keeps its last value, so one that is too small to be listed must fall.
+            for (point, bytes) in points.iter().zip(values) {
                 self.count(&name, point.time_ns, bytes);
             }
         }

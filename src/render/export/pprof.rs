@@ -3,16 +3,19 @@
 use std::io::{self, BufWriter, Write};
 
 use flate2::{Compression, write::GzEncoder};
-use memprof_runtime::raw::{Module, ScopePathId, Snapshot};
+use memprof_runtime::raw::Module;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::proto;
-use super::source::{Entry, Source};
+use super::source::Source;
 use crate::profile::names::Symbol;
 use crate::profile::{Error, Profile, printable};
-use crate::query::figures::Metric;
-use crate::query::view::{By, View};
+use crate::query::figures::{Metric, Sums};
+use crate::query::group::Share;
+use crate::query::grouping::By;
+use crate::query::scopes;
+use crate::query::view::View;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Audience {
@@ -34,14 +37,14 @@ const TYPES: [(&str, &str); 6] = [
 ];
 pub(super) const GO_TYPES: usize = 4;
 
-fn values(entry: &Entry) -> [u64; TYPES.len()] {
+fn values(sums: &Sums) -> [u64; TYPES.len()] {
     [
-        entry.sums.allocations,
-        entry.sums.allocated_bytes,
-        entry.live_blocks,
-        entry.sums.live_bytes,
-        entry.blocks_at_peak,
-        entry.sums.bytes_at_peak,
+        sums.allocations,
+        sums.allocated_bytes,
+        sums.live_blocks,
+        sums.live_bytes,
+        sums.blocks_at_peak,
+        sums.bytes_at_peak,
     ]
 }
 
@@ -71,12 +74,15 @@ pub(crate) fn write(
     (mapping.has_functions, mapping.has_files, mapping.has_lines) = (true, true, true);
 
     let labelled = audience == Audience::Person && view.by == By::Stack;
-    let mut locations = vec![0; source.selection.symbols.len()];
-    for (node, place, entry) in source.entries(|it| labelled.then_some((it.thread, it.path))) {
+    let selection = &source.selection;
+    let mut locations = vec![0; selection.grouping.symbols.len()];
+    let label = |it: &Share| labelled.then_some((it.place.thread, it.place.path));
+    for entry in selection.stacks(source.domain, label) {
+        let (node, place) = entry.key;
         let frames = source.frames(node).into_iter().map(|symbol| {
             let id = &mut locations[symbol.index()];
             if *id == 0 {
-                *id = writer.named(&source.selection.symbols[symbol.index()]);
+                *id = writer.named(selection.symbol(symbol));
             }
             *id
         });
@@ -84,16 +90,12 @@ pub(crate) fn write(
         let mut labels = Vec::new();
         if let Some((thread, path)) = place {
             labels.push(writer.label("thread", &recording.threads[thread.index()]));
-            labels.extend(scope_name(recording, path).map(|name| writer.label("scope", name)));
+            labels
+                .extend(scopes::innermost(recording, path).map(|name| writer.label("scope", name)));
         }
-        writer.sample(frames, &entry, labels)?;
+        writer.sample(frames, &entry.sums, labels)?;
     }
     Ok(writer.finish()?)
-}
-
-fn scope_name(recording: &Snapshot, path: ScopePathId) -> Option<&str> {
-    let path = (path != ScopePathId::NONE).then(|| recording.scope_paths[path.index()])?;
-    Some(&recording.scopes[path.scope.index()].name)
 }
 
 /// Samples are written as they come, and the tables that they refer to last: protobuf reads
@@ -209,10 +211,10 @@ impl<W: Write> Writer<W> {
     pub(super) fn sample(
         &mut self,
         location_ids: Vec<u64>,
-        entry: &Entry,
+        sums: &Sums,
         labels: Vec<proto::Label>,
     ) -> io::Result<()> {
-        let values = values(entry).map(signed)[..self.tables.sample_types.len()].to_vec();
+        let values = values(sums).map(signed)[..self.tables.sample_types.len()].to_vec();
         let part = proto::Profile {
             samples: vec![proto::Sample {
                 location_ids,

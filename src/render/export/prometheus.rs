@@ -34,7 +34,7 @@ pub(crate) fn text(profile: &Profile) -> String {
     families.recorder(recording);
     families.domains(recording);
     families.gpus(recording);
-    families.scopes(recording);
+    families.scopes(profile);
     families.system(&process.system);
 
     let mut out = String::new();
@@ -133,8 +133,8 @@ impl Families {
         }
     }
 
-    fn scopes(&mut self, recording: &Snapshot) {
-        let rows = scopes::table(recording);
+    fn scopes(&mut self, profile: &Profile) {
+        let rows = scopes::table(profile);
         // Two names can be printed alike, and a series must not be there twice.
         let mut seen = FxHashSet::default();
         let distinct = rows.iter().filter(|row| seen.insert(printable(row.name)));
@@ -161,7 +161,7 @@ impl Families {
     }
 
     fn scope_figures(&mut self, scope: &str, domain: &str, figures: &Figures) {
-        let live = match figures.is_estimate(Metric::Live) {
+        let live = match figures.error(Metric::Live).is_some() {
             false => (
                 "scope_live_bytes",
                 "Live bytes of a scope and its children.",

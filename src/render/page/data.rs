@@ -5,7 +5,7 @@ use memprof_runtime::raw::{DomainId, Timeline};
 use serde::Serialize;
 
 use super::symbols::Symbols;
-use super::{flames, gpu, histograms, sites, timeline};
+use super::{flames, gpu, histograms, sites};
 use crate::findings;
 use crate::findings::finding::Finding;
 use crate::profile::schema::Out;
@@ -15,10 +15,13 @@ use crate::query::figures::{Basis, Metric};
 use crate::query::resident::Resident;
 use crate::query::scopes::{self, ScopeRow};
 use crate::query::threads::{self, ThreadRow};
-use crate::query::{self, notes};
+use crate::query::{self, history, notes};
 use crate::render::text;
 use crate::render::views::Views;
 use crate::render::words::cells;
+
+/// The page lists this many of a domain's largest rows by each metric, and all in the history.
+const ROWS_PER_METRIC: usize = 300;
 
 #[derive(Serialize)]
 pub(super) struct Page<'a> {
@@ -67,7 +70,7 @@ struct Domain<'a> {
     no_held: Option<String>,
     sites: Vec<sites::Row<'a>>,
     unlisted_rows: usize,
-    history: Vec<timeline::Point<'a>>,
+    history: Vec<history::Point<'a, usize>>,
     histograms: [histograms::Chart; 4],
 }
 
@@ -94,13 +97,13 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
         too_short_for_growth: findings::too_short_for_growth(profile),
         timeline: Out(&recording.timeline),
         flames: flames::all(profile, views, &mut symbols),
-        scopes: scopes::table(recording),
-        threads: threads::table(recording),
+        scopes: scopes::table(profile),
+        threads: threads::table(profile),
         blocks: sites::blocks(profile, &mut symbols),
         block_limits: (LISTED_BLOCKS, LARGE_BLOCK_BYTES),
         blocks_missing: query::blocks::missing(recording.mode),
         resident: Resident::of(profile).map(|it| it.named_parts()),
-        system: text::findings::system_facts(&process.system),
+        system: text::system::facts(&process.system),
         gpus: gpu::devices(profile, &mut symbols),
         managed: query::managed::tables(profile),
         symbols,
@@ -115,20 +118,20 @@ fn domain<'a>(
 ) -> Domain<'a> {
     let recording = &profile.recording;
     let basis = |metric| Basis::of(recording, totals.id, metric);
-    let why_absent = |metric| match basis(metric) {
-        Basis::Absent(why) => Some(why),
-        _ => None,
-    };
     let mut rows = query::sites::table(profile, totals.id);
     let all = rows.len();
-    sites::keep_listed(recording, &mut rows);
+    query::sites::keep_largest(recording, &mut rows, ROWS_PER_METRIC);
+    let mut row_of = vec![None; recording.sites.len()];
+    for (at, row) in rows.iter().enumerate() {
+        (row.group.ids.iter()).for_each(|site| row_of[site.index()] = Some(at));
+    }
     Domain {
         sampled: matches!(basis(Metric::Allocated), Basis::Sampled(_)),
-        no_sites: why_absent(Metric::Allocated),
-        no_held: why_absent(Metric::Live),
+        no_sites: basis(Metric::Allocated).absence(),
+        no_held: basis(Metric::Live).absence(),
         sites: sites::rows(profile, &rows, symbols),
         unlisted_rows: all - rows.len(),
-        history: timeline::history(recording, &rows),
+        history: history::points(recording, |site| row_of[site.index()]),
         histograms: histograms::of_domain(profile, views, &totals),
         totals,
     }

@@ -6,11 +6,12 @@ use serde::Serialize;
 use super::symbols::{Named, Symbols};
 use crate::profile::Profile;
 use crate::profile::schema::Stored;
-use crate::query::figures::{Basis, Metric};
+use crate::query::figures::{Basis, METRICS, Metric};
 use crate::query::flame::Flame;
-use crate::query::view::{By, View};
+use crate::query::grouping::By;
+use crate::query::view::View;
 use crate::render::svg::flamegraph::PRUNING;
-use crate::render::views::{METRICS, Views};
+use crate::render::views::Views;
 
 /// One domain's tree. A view that has none is empty, or absent for the reason that the domain gives.
 #[derive(Serialize)]
@@ -26,19 +27,16 @@ pub(super) struct Tree {
 }
 
 pub(super) fn all(profile: &Profile, views: &Views<'_>, symbols: &mut Symbols) -> Vec<Tree> {
-    let recording = &profile.recording;
-    let groupings = [
-        (By::Scope, "scope", recording.scope_paths.len() > 1),
-        (By::Thread, "thread", recording.threads.len() > 1),
-    ];
     let mut trees = Vec::new();
     for metric in METRICS {
-        if let Ok(flame) = views.flame(metric) {
-            split(flame, "stack", symbols, &mut trees);
-        }
-        for (by, name, _) in groupings.into_iter().filter(|&(.., is_used)| is_used) {
-            if let Ok(flame) = Flame::new(profile, &View::new().metric(metric).by(by), &PRUNING) {
-                split(&flame, name, symbols, &mut trees);
+        for (by, name) in By::NAMED.into_iter().filter(|it| !it.0.is_idle(profile)) {
+            let mut add = |flame: &Flame<'_>| split(flame, name, symbols, &mut trees);
+            let view = View::new().metric(metric).by(by);
+            match by {
+                By::Stack => views.flame(metric).into_iter().for_each(add),
+                _ => Flame::new(profile, &view, &PRUNING)
+                    .iter()
+                    .for_each(&mut add),
             }
         }
     }
@@ -58,7 +56,7 @@ fn split(flame: &Flame<'_>, by: &'static str, symbols: &mut Symbols, trees: &mut
     for frame in flame.walk().map(|at| &flame.frames[at]) {
         let named = symbols.add(flame.symbol(frame));
         let tree = &mut trees[first + frame.root];
-        tree.frames.push((named, frame.depth, frame.weight));
+        tree.frames.push((named, frame.depth, frame.weight.value));
     }
 }
 

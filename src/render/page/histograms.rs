@@ -59,7 +59,7 @@ fn chart(of: Histogram, metric: Metric, bars: Result<&Bars, &Error>) -> Chart {
     match bars {
         Ok(bars) => Chart {
             note: caption::histogram_accuracy(of, metric).into(),
-            estimated: !caption::is_exact(of, bars),
+            estimated: !bars.is_exact(),
             bars: bars.bars.clone(),
             total: bars.total,
             percentiles: bars.percentiles,

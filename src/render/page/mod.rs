@@ -7,7 +7,6 @@ mod gpu;
 mod histograms;
 mod sites;
 mod symbols;
-mod timeline;
 
 use memprof_runtime::internal;
 

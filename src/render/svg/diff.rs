@@ -4,9 +4,9 @@ use super::flamegraph::{self, Paint};
 use crate::profile::Error;
 use crate::query::diff::Pair;
 use crate::query::diff::change::Change;
-use crate::query::diff::tree::{self, Differential};
+use crate::query::diff::tree;
 use crate::query::figures::Metric;
-use crate::query::flame::Pruning;
+use crate::query::flame::{Pruning, Weight};
 use crate::render::svg;
 use crate::render::words::diff::{self, NOISE_NOTE, relative, signed};
 use crate::render::words::{caption, cells};
@@ -22,7 +22,8 @@ const BLUES: [&str; 3] = ["#d5e6f7", "#a9cdee", "#7ab1e4"];
 const GREY: &str = "#e5e7ea";
 
 pub(crate) fn svg(pair: &Pair<'_>) -> Result<String, Error> {
-    let Differential { flame, changes } = tree::build(pair, &PRUNING)?;
+    let flame = tree::build(pair, &PRUNING)?;
+    let changes = Vec::from_iter(flame.frames.iter().map(|frame| frame.weight.change()));
     let title = caption::flamegraph_title(pair.sides[1].profile, &pair.view) + ", old to new";
     let totals = flame.roots.iter().zip(&changes).map(|(root, change)| {
         format!(
@@ -52,7 +53,7 @@ pub(crate) fn svg(pair: &Pair<'_>) -> Result<String, Error> {
     let legend = [(REDS[2], "grew"), (BLUES[2], "shrank"), (GREY, same)];
     flamegraph::compose(&flame, &title, &notes, &legend, &|at| Paint {
         figures: describe(flame.metric, &changes[at]),
-        fill: colour(&changes[at], flame.frames[at].weight),
+        fill: colour(&changes[at], flame.frames[at].weight.width()),
     })
 }
 

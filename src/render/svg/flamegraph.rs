@@ -1,9 +1,9 @@
 //! Flamegraphs. inferno lays out the frames and brings the script for zoom and search.
 //!
 //! inferno is given each frame's position in place of its name, so no name can upset its parser.
-//! Names, sizes and colours go into its output afterwards.
+//! Names, sizes and colours go into its output afterwards. That depends on the layout of the
+//! output, so `Cargo.toml` pins inferno's version, and any other layout is an error.
 
-use std::convert::Infallible;
 use std::hash::BuildHasher;
 use std::io;
 
@@ -16,9 +16,10 @@ use crate::base::units;
 use crate::profile::names::{Origin, Symbol};
 use crate::profile::{Error, Profile, printable, shortened};
 use crate::query::figures::Metric;
-use crate::query::flame::{Flame, Frame, Pruning};
+use crate::query::flame::{Flame, Frame, Pruning, Weight};
+use crate::query::grouping::By;
 use crate::query::notes;
-use crate::query::view::{By, View};
+use crate::query::view::View;
 use crate::render::export::folded;
 use crate::render::svg;
 use crate::render::words::{caption, cells};
@@ -76,7 +77,7 @@ pub(crate) fn draw(profile: &Profile, view: &View, flame: &Flame<'_>) -> Result<
         .collect();
     compose(flame, &title, &notes, &legend, &|at| {
         let frame = &flame.frames[at];
-        let share = units::percent(frame.weight, flame.frames[frame.root].weight);
+        let share = units::percent(frame.weight.value, flame.frames[frame.root].weight.value);
         Paint {
             figures: format!("{}, {share}", amount(flame, frame)),
             fill: colour(flame.symbol(frame)),
@@ -93,7 +94,7 @@ pub(crate) struct Paint {
 
 /// `legend` has pairs of a colour and its meaning. `paint` is given each frame's position.
 pub(crate) fn compose(
-    flame: &Flame<'_>,
+    flame: &Flame<'_, impl Weight>,
     title: &str,
     notes: &[String],
     legend: &[(&str, &str)],
@@ -109,7 +110,7 @@ pub(crate) fn compose(
     let header = svg::heading(title, MARGIN, 24) + &svg::notes(&lines, MARGIN, 44) + &legend;
     let header_height = lines.len() * LINE_HEIGHT + if legend.is_empty() { 4 } else { 24 };
     let finished = finish(&lay_out(flame)?, flame, &header, header_height, paint);
-    Ok(finished.ok_or_else(|| io::Error::other("inferno's SVG has an unknown layout"))?)
+    Ok(finished.ok_or_else(|| io::Error::other("inferno's SVG is not that of version 0.12.8"))?)
 }
 
 fn totals(profile: &Profile, flame: &Flame<'_>) -> String {
@@ -137,16 +138,10 @@ fn totals(profile: &Profile, flame: &Flame<'_>) -> String {
     text + " Click a frame to zoom."
 }
 
-fn lay_out(flame: &Flame<'_>) -> Result<String, Error> {
+fn lay_out(flame: &Flame<'_, impl Weight>) -> Result<String, Error> {
     let mut lines = Vec::new();
-    let Ok(()) = folded::for_each_line(
-        flame,
-        |at| at.to_string(),
-        |stack, weight| {
-            lines.push(format!("{stack} {weight}"));
-            Ok::<_, Infallible>(())
-        },
-    );
+    folded::write_lines(flame, |at| at.to_string(), &mut lines)?;
+    let lines = String::from_utf8(lines).map_err(io::Error::other)?;
     let mut options = Options::default();
     // Keeps our order, last line first: the widest frames go left.
     options.flame_chart = true;
@@ -158,14 +153,14 @@ fn lay_out(flame: &Flame<'_>) -> Result<String, Error> {
     options.bgcolors = Some(BackgroundColor::Flat(Color::new(255, 255, 255)));
     (options.title, options.name_type) = Default::default();
     let mut drawn = Vec::new();
-    inferno::flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut drawn)?;
+    inferno::flamegraph::from_lines(&mut options, lines.lines(), &mut drawn)?;
     Ok(String::from_utf8(drawn).map_err(io::Error::other)?)
 }
 
 /// Makes room for `header` above inferno's frames, and dresses each of them.
 fn finish(
     drawn: &str,
-    flame: &Flame<'_>,
+    flame: &Flame<'_, impl Weight>,
     header: &str,
     header_height: usize,
     paint: &dyn Fn(usize) -> Paint,
@@ -179,15 +174,11 @@ fn finish(
         .parse()
         .ok()?;
     let taller = height + header_height;
-    let mut out = head
-        .replace(
-            &format!(r#"height="{height}""#),
-            &format!(r#"height="{taller}""#),
-        )
-        .replace(
-            &format!(r#" {height}" xmlns="#),
-            &format!(r#" {taller}" xmlns="#),
-        );
+    let mut out = head.to_owned();
+    for pattern in [r#"height="@""#, r#" @" xmlns="#] {
+        let [old, new] = [height, taller].map(|it| pattern.replace('@', &it.to_string()));
+        out = out.contains(&old).then(|| out.replace(&old, &new))?;
+    }
     let mut groups = frames.split("<g><title>");
     // The frames move up by a row, as inferno's root frame gives way to the domains.
     let (frames_y, attributes) = (header_height as isize - ROW_HEIGHT as isize, groups.next()?);
@@ -196,20 +187,22 @@ fn finish(
          #unzoom{{transform:translateX(calc(100% - 220px))}}#frames rect{{stroke:#fff;stroke-width:.5}}</style>\
          {header}<svg id=\"frames\" y=\"{frames_y}\"{attributes}"
     );
+    let mut dressed = 0;
     for group in groups {
         let (name, rest) = group.split_once(' ')?;
         if let Ok(at) = name.parse::<usize>() {
             dress(rest, flame, flame.frames.get(at)?, &paint(at), &mut out)?;
+            dressed += 1;
         }
     }
-    Some(out + "</svg></svg>\n")
+    (dressed == flame.frames.len()).then(|| out + "</svg></svg>\n")
 }
 
 /// Rewrites `…</title><rect … fill="…" …/><text …>…</text></g>`.
-fn dress(
+fn dress<W: Weight>(
     group: &str,
-    flame: &Flame<'_>,
-    frame: &Frame,
+    flame: &Flame<'_, W>,
+    frame: &Frame<W>,
     paint: &Paint,
     out: &mut String,
 ) -> Option<()> {
@@ -222,7 +215,7 @@ fn dress(
     let label = label(symbol);
     // inferno's script takes all but the last parentheses of the tooltip as the label.
     let tooltip = escape(&format!("{label} ({}{})", paint.figures, position(symbol)));
-    let columns = (COLUMNS * frame.weight as f64 / flame.total() as f64) as usize;
+    let columns = (COLUMNS * frame.weight.width() as f64 / flame.total() as f64) as usize;
     let text = match label.chars().count().checked_sub(columns) {
         None => label,
         Some(_) if columns < 4 => String::new(),
@@ -236,18 +229,12 @@ fn dress(
 }
 
 fn amount(flame: &Flame<'_>, frame: &Frame) -> String {
-    let amount = cells::with_error(flame.metric, frame.weight, flame.error(frame));
-    let unit = if frame.weight == 1 {
-        " allocation"
-    } else {
-        " allocations"
-    };
-    amount
-        + if flame.metric == Metric::Allocations {
-            unit
-        } else {
-            ""
-        }
+    let amount = cells::with_error(flame.metric, frame.weight.value, flame.error(frame));
+    match (flame.metric, frame.weight.value) {
+        (Metric::Allocations, 1) => amount + " allocation",
+        (Metric::Allocations, _) => amount + " allocations",
+        _ => amount,
+    }
 }
 
 /// The user's own frames carry their line, so that two calls from one function can be told apart.

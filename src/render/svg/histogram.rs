@@ -3,7 +3,7 @@
 use super::{LINE_HEIGHT, escape};
 use crate::base::units;
 use crate::profile::{Error, Profile};
-use crate::query::figures::{Metric, total};
+use crate::query::figures::Metric;
 use crate::query::histogram::{self, Bars, Histogram};
 use crate::query::percentiles::Percentiles;
 use crate::query::view::View;
@@ -25,28 +25,16 @@ pub(crate) fn svg(profile: &Profile, of: Histogram, view: &View) -> Result<Strin
 /// `bars` are those of `of` and `view`.
 pub(crate) fn draw(profile: &Profile, of: Histogram, view: &View, bars: &Bars) -> String {
     let title = caption::histogram_title(profile, of, view);
-    let chart = Chart { bars, of };
+    let chart = Chart { bars };
     let domain = &profile.recording.domains[bars.domain.index()].name;
     let mut notes = caption::notes(&profile.recording, view, [&bars.basis]);
+    let (subject, total) = (chart.subject(), chart.amount(&bars.bars));
     let Some(percentiles) = bars.percentiles else {
-        notes.insert(
-            0,
-            format!(
-                "There is nothing in this view: {domain} has no {}.",
-                chart.subject()
-            ),
-        );
-        return svg::message(&title, &notes);
+        let nothing = format!("There is nothing in this view: {domain} has no {subject}.");
+        return svg::message(&title, &[vec![nothing], notes].concat());
     };
-    let total = chart.amount(&bars.bars);
-    notes.insert(
-        0,
-        format!(
-            "{domain}, {}: {total}. {}",
-            chart.subject(),
-            caption::histogram_accuracy(of, bars.metric)
-        ),
-    );
+    let accuracy = caption::histogram_accuracy(of, bars.metric);
+    notes.insert(0, format!("{domain}, {subject}: {total}. {accuracy}"));
 
     let lines = svg::wrap(&notes, 135);
     let top = 66 + lines.len() * LINE_HEIGHT;
@@ -67,12 +55,11 @@ pub(crate) fn draw(profile: &Profile, of: Histogram, view: &View, bars: &Bars) -
 
 struct Chart<'a> {
     bars: &'a Bars,
-    of: Histogram,
 }
 
 impl Chart<'_> {
     fn subject(&self) -> &'static str {
-        match (self.of, self.bars.metric) {
+        match (self.bars.of, self.bars.metric) {
             (Histogram::Sizes, Metric::Allocated) => "allocated bytes",
             (Histogram::Sizes, _) => "allocations",
             (Histogram::Lifetimes, Metric::Live) => "live bytes",
@@ -82,25 +69,14 @@ impl Chart<'_> {
 
     /// The sum of some of the bars.
     fn amount(&self, bars: &[(u64, u64)]) -> String {
-        let Bars { metric, basis, .. } = self.bars;
-        let value = total(bars.iter().map(|bar| bar.1));
-        if caption::is_exact(self.of, self.bars) {
-            return cells::amount(*metric, value);
+        match self.bars.sum(bars) {
+            (value, _) if self.bars.is_exact() => cells::amount(self.bars.metric, value),
+            (value, error) => cells::estimate(self.bars.metric, value, error),
         }
-        let variances = bars
-            .iter()
-            .map(|&(bound, count)| basis.count_variance(count, bound / 2));
-        let error = match (self.of, metric) {
-            (Histogram::Sizes, Metric::Allocations) => basis.count_error(total(variances)),
-            // It would follow from the sizes of the freed blocks, which are not kept by lifetime.
-            (Histogram::Lifetimes, Metric::Allocations) => None,
-            _ => basis.error(value),
-        };
-        cells::estimate(*metric, value, error)
     }
 
     fn bound(&self, bound: u64) -> String {
-        match self.of {
+        match self.bars.of {
             Histogram::Sizes => units::bytes(bound).replace(".00 ", " ").replace(".0 ", " "),
             Histogram::Lifetimes => units::duration(bound),
         }

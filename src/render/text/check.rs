@@ -1,54 +1,33 @@
 //! The outcome of a check, as a table.
 
-use super::table::Align::{Left, Right};
-use super::table::Table;
+use super::writer::Text;
 use crate::base::units;
 use crate::query::check::Outcome;
 use crate::query::figures::Metric;
 use crate::render::words::cells;
 
 pub(crate) fn text(outcomes: &[Outcome], notes: &[String]) -> String {
-    let mut table = Table::new(&[
-        ("", Left),
-        ("what", Left),
-        ("measured", Right),
-        ("limit", Right),
-        ("", Left),
-    ]);
-    for outcome in outcomes {
-        let verdict = if outcome.holds() { "ok" } else { "BROKEN" };
-        let measured = match (outcome.measured.value, outcome.measured.standard_error) {
-            (value, None) => cells::amount(outcome.metric, value),
-            (value, error) => cells::estimate(outcome.metric, value, error),
-        };
-        let limit = cells::amount(outcome.metric, outcome.limit);
-        table.row([
-            verdict,
-            &what(outcome),
-            &measured,
-            &limit,
-            &remarks(outcome),
-        ]);
-    }
-    let mut out = String::new();
-    table.write(&mut out);
-    for note in notes {
-        out.extend([&crate::profile::printable(note), "\n"]);
-    }
+    let mut out = Text::default();
+    out.table("<|<what|measured|limit|<", outcomes, |table, it| {
+        let verdict = if it.holds() { "ok" } else { "BROKEN" };
+        let measured = cells::with_error(it.metric, it.measured.value, it.measured.standard_error);
+        let limit = cells::amount(it.metric, it.limit);
+        table.row([verdict, &what(it), &measured, &limit, &remarks(it)]);
+    });
+    notes.iter().for_each(|note| out.line(note));
     let limits = units::counted(outcomes.len() as u64, "limit");
-    out + &match outcomes.iter().filter(|it| !it.holds()).count() {
-        0 => format!("passed: {limits}\n"),
-        broken => format!("failed: {broken} of {limits} broken\n"),
-    }
+    out.line(&match outcomes.iter().filter(|it| !it.holds()).count() {
+        0 => format!("passed: {limits}"),
+        broken => format!("failed: {broken} of {limits} broken"),
+    });
+    out.0
 }
 
 fn what(outcome: &Outcome) -> String {
     let figure = match outcome.metric {
         Metric::Peak if outcome.scope.is_some() => "call peak",
         Metric::Peak => "peak",
-        Metric::Live => "live bytes",
-        Metric::Allocated => "allocated bytes",
-        Metric::Allocations => "allocations",
+        metric => cells::figure_name(metric),
     };
     match &outcome.scope {
         Some(scope) => format!("{} {figure} of {scope}", outcome.domain),

@@ -1,55 +1,41 @@
 //! The largest changes, as tables for a terminal.
 
-use std::cmp::Reverse;
-
-use super::table::Align::{Left, Right};
-use super::table::Table;
-use crate::base::units;
-use crate::profile::{printable, shortened};
+use super::writer::{self, Table, Text};
 use crate::query::diff::Pair;
-use crate::query::diff::change::{Change, METRICS};
+use crate::query::diff::change::Change;
 use crate::query::diff::rows::{self, DomainChanges, Row};
-use crate::query::figures::{Basis, Metric};
-use crate::query::view::By;
+use crate::query::figures::{METRICS, Metric};
+use crate::query::grouping::By;
+use crate::render::words::caption;
+use crate::render::words::cells::{self, ABSENT, figure_name};
 use crate::render::words::diff::{self, NOISE_NOTE, relative, signed};
-use crate::render::words::{caption, cells};
 
 /// For each figure. One that was asked for by name gets four times as many.
 const MAX_ROWS: usize = 10;
 const MAX_LINES: usize = 4;
-const NAME_WIDTH: usize = 160;
 
 pub(crate) fn tables(pair: &Pair<'_>) -> String {
-    let mut out = String::new();
+    let mut out = Text::default();
     for (word, side) in ["old", "new"].into_iter().zip(&pair.sides) {
-        out += &format!("{word}: {}\n", caption::identity(side.profile));
+        out.line(&format!("{word}: {}", caption::identity(side.profile)));
     }
     for domain in rows::table(pair) {
-        let mut table = table("");
-        for metric in METRICS {
+        out.heading(&format!("{}: totals", domain.name));
+        out.table("change||old|new|<", METRICS, |table, metric| {
             match domain.totals.get(metric) {
-                Some(change) => add(&mut table, metric, &change, [""; 2], word(metric)),
-                None => table.row([
-                    cells::ABSENT,
-                    "",
-                    cells::ABSENT,
-                    cells::ABSENT,
-                    word(metric),
-                ]),
+                Some(change) => add(table, metric, &change, [""; 2], figure_name(metric)),
+                None => table.row([ABSENT, "", ABSENT, ABSENT, figure_name(metric)]),
             }
-        }
-        out += &format!("\n{}: totals\n", printable(domain.name));
-        table.write(&mut out);
-        for metric in metrics(pair) {
-            largest(pair, &domain, metric, &mut out);
-        }
+        });
+        metrics(pair).for_each(|metric| largest(pair, &domain, metric, &mut out));
     }
     let mut notes = all_notes(pair);
-    notes.extend(out.contains(" ~").then(|| NOISE_NOTE.into()));
-    for (at, note) in notes.iter().enumerate() {
-        out.extend([if at == 0 { "\n" } else { "" }, &printable(note), "\n"]);
+    notes.extend(out.0.contains(" ~").then(|| NOISE_NOTE.into()));
+    if !notes.is_empty() {
+        out.line("");
     }
-    out
+    notes.iter().for_each(|note| out.line(note));
+    out.0
 }
 
 /// With the reasons why figures are absent.
@@ -68,25 +54,6 @@ fn metrics(pair: &Pair<'_>) -> impl Iterator<Item = Metric> {
     (METRICS.into_iter()).filter(move |&metric| wanted.is_none_or(|it| it == metric))
 }
 
-fn word(metric: Metric) -> &'static str {
-    match metric {
-        Metric::Peak => "bytes at the peak",
-        Metric::Live => "live bytes",
-        Metric::Allocated => "allocated bytes",
-        Metric::Allocations => "allocations",
-    }
-}
-
-fn table(last: &str) -> Table {
-    Table::new(&[
-        ("change", Right),
-        ("", Right),
-        ("old", Right),
-        ("new", Right),
-        (last, Left),
-    ])
-}
-
 /// `marks` go before the old and the new figure.
 fn add(table: &mut Table, metric: Metric, change: &Change, marks: [&str; 2], name: &str) {
     table.row([
@@ -98,44 +65,31 @@ fn add(table: &mut Table, metric: Metric, change: &Change, marks: [&str; 2], nam
     ]);
 }
 
-/// The largest changes of one figure. Noise comes after all others, however large it is.
-fn largest(pair: &Pair<'_>, domain: &DomainChanges<'_>, metric: Metric, out: &mut String) {
-    let changed = domain.rows.iter().filter_map(|row| {
-        let change = row.changes.get(metric)?;
-        (change.change != 0).then_some((change, row))
-    });
-    let mut changed: Vec<_> = changed.collect();
-    if changed.is_empty() {
-        return;
-    }
-    changed.sort_by_key(|(change, _)| (change.within_noise, Reverse(change.size())));
-    let kind = match pair.view.by {
-        By::Stack => "site",
-        By::Scope => "scope",
-        By::Thread => "thread",
+/// The largest changes of one figure.
+fn largest(pair: &Pair<'_>, domain: &DomainChanges<'_>, metric: Metric, out: &mut Text) {
+    let columns = match pair.view.by {
+        By::Stack => "change||old|new|<site".into(),
+        by => format!("change||old|new|<{}", by.name()),
     };
+    let bases = pair.bases(domain.name, metric);
+    let marks = bases.map(|basis| basis.distance().map_or("", |_| "~"));
     let shown = MAX_ROWS * if pair.view.metric.is_some() { 4 } else { 1 };
-    let mut table = table(kind);
-    let marks = pair.bases(domain.name, metric).map(|basis| match basis {
-        Basis::Sampled(_) => "~",
-        _ => "",
-    });
-    for (change, row) in changed.iter().take(shown) {
-        add(&mut table, metric, change, marks, &name(row));
-    }
-    *out += &format!("\n{}: {}\n", printable(domain.name), word(metric));
-    table.write(out);
-    if let Some(more) = changed.get(shown..).filter(|more| !more.is_empty()) {
-        let more = units::count(more.len() as u64);
-        *out += &format!("  and {more} more, which --json lists\n");
-    }
+    let heading = format!("{}: {}", domain.name, figure_name(metric));
+    out.section(
+        &heading,
+        &columns,
+        (domain.ranked(metric), shown),
+        |table, (change, row)| {
+            add(table, metric, &change, marks, &name(row));
+        },
+    );
 }
 
 /// `app::load (src/main.rs:12,14)`, at the lines of the new profile if it is in that.
 fn name(row: &Row) -> String {
-    let name = shortened(&row.name, NAME_WIDTH);
+    let name = writer::name(&row.name);
     let Some(file) = &row.file else {
-        return name.into_owned();
+        return name;
     };
     let (lines, whose) = match (&row.old_lines[..], &row.new_lines[..]) {
         (old @ [_, ..], []) => (old, "was "),

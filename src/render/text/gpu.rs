@@ -1,294 +1,184 @@
 //! The GPU section of the text report.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use super::table::Align::{self, Left, Right};
-use super::table::Table;
-use crate::base::units;
-use crate::profile::gpu::{Amount, Device, State};
-use crate::profile::{Profile, printable, shortened};
-use crate::query::gpu::transfers::{self, TrafficRow};
-use crate::query::gpu::{self, DeviceReport, ResourceRow, readings};
-use crate::render::words::cells::{ABSENT, optional_bytes};
+use super::writer::{Table, Text, name};
+use crate::base::units::{self, bytes, duration};
+use crate::profile::gpu::{Amount, State};
+use crate::profile::{Profile, shortened};
+use crate::query::gpu::readings::{self, ReadingRow};
+use crate::query::gpu::transfers::TrafficRow;
+use crate::query::gpu::{DeviceReport, GpuReport, ResourceRow};
+use crate::render::words::cells::{ABSENT, optional_bytes, or_absent};
 use crate::render::words::gpu_words;
 
 const MAX_ROWS: usize = 10;
 const LABEL_WIDTH: usize = 40;
-const SITE_WIDTH: usize = 160;
 
-pub(crate) fn section(profile: &Profile, out: &mut String) {
-    for (device, report) in profile.gpu.devices.iter().zip(gpu::report(profile).devices) {
-        let mut section = Section {
-            domain: report.domain,
-            out,
-        };
-        section.figures(profile, device, &report);
-        section.allocations(profile, device);
-        section.states(&report);
-        section.resources(&report);
-        section.transfers(&report);
-        section.failures(&report);
+pub(super) fn sections(profile: &Profile, report: &GpuReport<'_>, out: &mut Text) {
+    for (device, report) in profile.gpu.devices.iter().zip(&report.devices) {
+        let mut section = Section { report, out };
+        let readings = readings::distinct(device).into_iter();
+        let readings = readings.map(|(name, it)| (name, readings::row(profile, device, it)));
+        let readings: Vec<_> = readings.collect();
+        section.figures(&readings);
+        section.allocations(&readings);
+        section.states();
+        section.resources();
+        section.transfers();
+        section.failures();
     }
 }
 
 struct Section<'a> {
-    domain: &'a str,
-    out: &'a mut String,
+    report: &'a DeviceReport<'a>,
+    out: &'a mut Text,
 }
 
 impl Section<'_> {
-    fn figures(&mut self, profile: &Profile, device: &Device, report: &DeviceReport<'_>) {
-        let columns = [
-            ("reading", Left),
-            ("at", Right),
-            ("requested", Right),
-            ("allocated", Right),
-            ("reserved", Right),
-            ("driver's usage", Right),
-            ("driver's budget", Right),
-        ];
-        let mut absent = Vec::new();
-        let rows = readings::distinct(device)
-            .into_iter()
-            .map(|(name, reading)| {
-                let row = readings::row(profile, device, reading);
-                absent.extend(row.absent);
-                let figures = [
-                    row.requested_bytes,
-                    row.allocated_bytes,
-                    row.reserved_bytes,
-                    row.driver_usage_bytes,
-                    row.driver_budget_bytes,
-                ];
-                let time = [name.to_owned(), units::duration(row.time_ns)];
-                time.into_iter()
-                    .chain(figures.map(optional_bytes))
-                    .collect()
-            });
-        self.table(&gpu_words::adapter(report.adapter), &columns, rows);
-        absent.sort_unstable();
-        absent.dedup();
-        absent
-            .iter()
-            .for_each(|why| self.remark(&format!("Absent: {why}.")));
-        if let Some(staging) = report.most_staging.filter(|staging| staging.count > 0) {
-            self.remark(&format!(
-                "The most staging seen was {}.",
-                gpu_words::amount(staging, "buffer")
-            ));
+    fn figures(&mut self, readings: &[(&str, ReadingRow<'_>)]) {
+        let columns = "<reading|at|requested|allocated|reserved|driver's usage|driver's budget";
+        let rows = readings.iter().map(|(name, row)| {
+            let figures = [
+                row.requested_bytes,
+                row.allocated_bytes,
+                row.reserved_bytes,
+                row.driver_usage_bytes,
+                row.driver_budget_bytes,
+            ];
+            let time = [name.to_string(), duration(row.time_ns)];
+            time.into_iter().chain(figures.map(optional_bytes))
+        });
+        self.table(&gpu_words::adapter(self.report.adapter), columns, rows);
+        for why in BTreeSet::from_iter(readings.iter().flat_map(|it| &it.1.absent)) {
+            self.out.remark(&format!("Absent: {why}."));
+        }
+        if let Some(staging) = self.report.most_staging.filter(|it| it.count > 0) {
+            let amount = gpu_words::amount(staging, "buffer");
+            (self.out).remark(&format!("The most staging seen was {amount}."));
         }
     }
 
-    fn allocations(&mut self, profile: &Profile, device: &Device) {
+    fn allocations(&mut self, readings: &[(&str, ReadingRow<'_>)]) {
         let mut shown = None;
-        for (name, reading) in readings::distinct(device) {
-            let row = readings::row(profile, device, reading);
-            let (Some(tracked), Some(gaps)) = (row.tracked, row.fragmentation) else {
+        for (reading, row) in readings {
+            let (Some(tracked), Some(gaps)) = (row.tracked, &row.fragmentation) else {
                 continue;
             };
             let figures = Some((row.allocated_bytes, gaps.free_bytes, gaps.holes));
-            if name == "last seen" || std::mem::replace(&mut shown, figures) == figures {
+            if *reading == "last seen" || std::mem::replace(&mut shown, figures) == figures {
                 continue;
             }
-            let mut rows: Vec<_> = row
-                .others
-                .iter()
-                .map(|row| (row.amount, gpu_words::row(row)))
-                .collect();
+            let mut rows =
+                Vec::from_iter(row.others.iter().map(|it| (it.amount, gpu_words::row(it))));
             rows.extend((tracked.count > 0).then(|| (tracked, "tracked resources".into())));
             rows.sort_by_key(|(amount, _)| Reverse(amount.bytes));
-            let cells = |(amount, name): (Amount, String)| {
-                vec![
-                    units::bytes(amount.bytes),
-                    units::count(amount.count),
-                    site(name),
-                ]
-            };
-            let columns = [("allocated", Right), ("count", Right), ("by", Left)];
-            self.table(
-                &format!("wgpu's allocator, {name} reading"),
-                &columns,
-                rows.into_iter().map(cells),
-            );
-            self.remark(&gpu_words::fragmentation(&gaps));
+            let rows =
+                (rows.iter()).map(|(it, by)| [bytes(it.bytes), units::count(it.count), name(by)]);
+            let heading = format!("wgpu's allocator, {reading} reading");
+            self.table(&heading, "allocated|count|<by", rows);
+            self.out.remark(&gpu_words::fragmentation(gaps));
             for block in gaps.pinned_blocks.iter().take(MAX_ROWS) {
-                self.remark(&gpu_words::pinned_block(block));
+                self.out.remark(&gpu_words::pinned_block(block));
             }
         }
     }
 
-    fn states(&mut self, report: &DeviceReport<'_>) {
-        let Some(all) = report.states else { return };
-        let shown: Vec<_> = State::ALL
-            .into_iter()
-            .filter(|&state| all.of(state).count > 0)
-            .collect();
-        let mut columns: Vec<_> = shown
-            .iter()
-            .map(|&state| (gpu_words::state(state), Right))
-            .collect();
-        columns.extend([("first label", Left), ("site", Left)]);
-        let rows = report.sites.iter().map(|row| {
-            let amounts = shown.iter().map(|&state| counted(row.states.of(state)));
-            amounts.chain([label(row.label), site(row.site)]).collect()
+    fn states(&mut self) {
+        let Some(all) = self.report.states else {
+            return;
+        };
+        let shown = || State::ALL.into_iter().filter(|&it| all.of(it).count > 0);
+        let columns = Vec::from_iter(shown().map(gpu_words::state).chain(["<first label|<site"]));
+        let rows = self.report.sites.iter().map(|row| {
+            let amounts = shown().map(|state| counted(row.states.of(state)));
+            amounts.chain([label(row.label), name(row.site)])
         });
-        self.table("resources by site, as bytes (count)", &columns, rows);
-        if !report.sites.is_empty() {
-            self.remark(&gpu_words::evidence(report));
+        self.table(
+            "resources by site, as bytes (count)",
+            &columns.join("|"),
+            rows,
+        );
+        if !self.report.sites.is_empty() {
+            self.out.remark(&gpu_words::evidence(self.report));
         }
     }
 
-    fn resources(&mut self, report: &DeviceReport<'_>) {
-        let largest = |keep: fn(State) -> bool| {
-            let mut rows: Vec<_> = report
-                .resources
-                .iter()
-                .filter(|row| keep(row.state))
-                .collect();
-            rows.sort_by_key(|row| (Reverse(row.bytes), row.id));
-            rows.into_iter()
-        };
-        let columns = [
-            ("size", Right),
-            ("dropped at", Right),
-            ("label", Left),
-            ("site", Left),
-            ("can be held by", Left),
-        ];
-        let retained = largest(|state| state == State::Retained).map(|row| {
-            let dropped = row
-                .dropped_ns
-                .map_or_else(|| ABSENT.into(), units::duration);
+    fn resources(&mut self) {
+        let largest = self.report.largest_resources();
+        let retained = largest.iter().filter(|row| row.state == State::Retained);
+        let retained = retained.map(|row| {
+            let dropped = or_absent(row.dropped_ns, duration);
             let held_by = row.held_by.clone().unwrap_or_default();
-            vec![
-                units::bytes(row.bytes),
+            [
+                bytes(row.bytes),
                 dropped,
                 label(row.label),
-                site(row.site),
+                name(row.site),
                 held_by,
             ]
         });
-        self.table("dropped but still retained", &columns, retained);
-
-        let columns = [
-            ("size", Right),
-            ("age", Right),
-            ("state", Left),
-            ("kind", Left),
-            ("label", Left),
-            ("usage", Left),
-            ("site", Left),
-        ];
+        let columns = "size|dropped at|<label|<site|<can be held by";
+        self.table("dropped but still retained", columns, retained);
+        let columns = "size|age|<state|<kind|<label|<usage|<site";
         self.table(
             "largest resources",
-            &columns,
-            largest(|_| true).map(resource),
+            columns,
+            largest.into_iter().map(resource),
         );
     }
 
-    fn transfers(&mut self, report: &DeviceReport<'_>) {
-        let columns = |last| {
-            let figures = [
-                "uploaded",
-                "read back",
-                "copied",
-                "last at",
-                "per second",
-                "read/write",
-            ];
+    fn transfers(&mut self) {
+        let columns = "uploaded|read back|copied|last at|per second|read/write|<offsets";
+        let heading = "transfers by site, as bytes (count)";
+        let rows = (self.report.transfers.iter()).map(|row| traffic(&row.traffic, name(row.site)));
+        self.table(heading, &format!("{columns}|<site"), rows);
+
+        let heading = "transfers by resource, without what shaders touch";
+        let rows = self.report.busiest_resources().into_iter();
+        let rows =
+            rows.map(|(sums, row)| traffic(&sums, format!("{} #{}", label(row.label), row.id)));
+        self.table(heading, &format!("{columns}|<resource"), rows);
+    }
+
+    fn failures(&mut self) {
+        let rows = self.report.failures.iter().map(|row| {
+            let (time, site) = (
+                duration(row.time_ns),
+                row.site.map(name).unwrap_or_default(),
+            );
             [
-                figures.map(|name| (name, Right)).as_slice(),
-                &[("offsets", Left), (last, Left)],
-            ]
-            .concat()
-        };
-        let sites = report
-            .transfers
-            .iter()
-            .map(|row| traffic(&row.traffic, site(row.site)));
-        self.table(
-            "transfers by site, as bytes (count)",
-            &columns("site"),
-            sites,
-        );
-
-        let mut rows: Vec<_> = report
-            .resources
-            .iter()
-            .filter_map(|row| Some((row.traffic?, row)))
-            .collect();
-        rows.sort_by_key(|(traffic, _)| Reverse(transfers::total(&traffic.sums).bytes));
-        let name = |row: &ResourceRow<'_>| format!("{} #{}", label(row.label), row.id);
-        let resources = rows.iter().map(|(sums, row)| traffic(sums, name(row)));
-        self.table(
-            "transfers by resource, without what shaders touch",
-            &columns("resource"),
-            resources,
-        );
-    }
-
-    fn failures(&mut self, report: &DeviceReport<'_>) {
-        let columns = [
-            ("asked for", Right),
-            ("at", Right),
-            ("label", Left),
-            ("site", Left),
-            ("cause", Left),
-        ];
-        let rows = report.failures.iter().map(|row| {
-            let (bytes, time) = (units::bytes(row.bytes), units::duration(row.time_ns));
-            vec![
-                bytes,
+                bytes(row.bytes),
                 time,
                 label(row.label),
-                row.site.map(site).unwrap_or_default(),
-                site(row.cause),
+                site,
+                name(row.cause),
             ]
         });
-        let failed = units::counted(report.failed, "failed creation");
-        self.table(&format!("{failed}, counted nowhere else"), &columns, rows);
+        let failed = units::counted(self.report.failed, "failed creation");
+        let columns = "asked for|at|<label|<site|<cause";
+        self.table(&format!("{failed}, counted nowhere else"), columns, rows);
     }
 
-    /// Writes nothing if there are no rows.
-    fn table(
-        &mut self,
-        heading: &str,
-        columns: &[(&str, Align)],
-        rows: impl ExactSizeIterator<Item = Vec<String>>,
-    ) {
-        let (all, mut table) = (rows.len(), Table::new(columns));
-        if all == 0 {
-            return;
-        }
-        rows.take(MAX_ROWS).for_each(|row| table.row(row));
-        self.out.extend([
-            "\n",
-            &printable(&format!("GPU, {}: {heading}", self.domain)),
-            "\n",
-        ]);
-        table.write(self.out);
-        if all > MAX_ROWS {
-            self.remark(&format!(
-                "and {} more, which --json lists",
-                units::count((all - MAX_ROWS) as u64)
-            ));
-        }
-    }
-
-    fn remark(&mut self, text: &str) {
-        self.out.extend(["  ", &printable(text), "\n"]);
+    fn table<R>(&mut self, heading: &str, columns: &str, rows: impl Iterator<Item = R>)
+    where
+        R: IntoIterator<Item = String>,
+    {
+        let heading = format!("GPU, {}: {heading}", self.report.domain);
+        (self.out).section(&heading, columns, (rows, MAX_ROWS), Table::row);
     }
 }
 
 fn resource(row: &ResourceRow<'_>) -> Vec<String> {
     vec![
-        units::bytes(row.bytes),
-        row.age_ns.map_or_else(|| ABSENT.into(), units::duration),
+        bytes(row.bytes),
+        or_absent(row.age_ns, duration),
         gpu_words::state(row.state).into(),
         row.shape.unwrap_or(gpu_words::kind(row.kind)).into(),
         label(row.label),
         row.usage.replace(" | ", "|"),
-        site(row.site),
+        name(row.site),
     ]
 }
 
@@ -299,11 +189,9 @@ fn traffic(row: &TrafficRow, name: String) -> Vec<String> {
         counted(row.sums.uploaded),
         counted(row.sums.read_back),
         counted(copied),
-        units::duration(row.sums.last_ns),
-        row.transfers_per_second
-            .map_or_else(|| ABSENT.into(), gpu_words::rate),
-        row.read_write_ratio
-            .map_or_else(|| ABSENT.into(), |ratio| format!("{ratio:.2}")),
+        duration(row.sums.last_ns),
+        or_absent(row.transfers_per_second, gpu_words::rate),
+        or_absent(row.read_write_ratio, |ratio| format!("{ratio:.2}")),
         row.pattern.unwrap_or(ABSENT).into(),
         name,
     ]
@@ -312,14 +200,10 @@ fn traffic(row: &TrafficRow, name: String) -> Vec<String> {
 fn counted(amount: Amount) -> String {
     match amount.count {
         0 => "0".into(),
-        count => format!("{} ({})", units::bytes(amount.bytes), units::count(count)),
+        count => format!("{} ({})", bytes(amount.bytes), units::count(count)),
     }
 }
 
 fn label(label: &str) -> String {
     shortened(gpu_words::label(label), LABEL_WIDTH).into()
-}
-
-fn site(site: impl ToString) -> String {
-    shortened(&site.to_string(), SITE_WIDTH).into()
 }

@@ -1,19 +1,15 @@
 //! The sections of the text report on purposes, pools and declared domains.
 
-use super::table::Align::{Left, Right};
-use super::table::Table;
-use super::{MAX_ROWS, NAME_WIDTH, line, section};
+use super::writer::{Text, name};
+use super::{MAX_BLOCKS, MAX_ROWS};
 use crate::base::units::{bytes, count, duration, percent};
 use crate::profile::gpu::Amount;
-use crate::profile::shortened;
 use crate::query::figures::Metric;
 use crate::query::managed::purposes::PurposeRow;
 use crate::query::managed::{DeclaredRow, PoolRow, Tables};
-use crate::render::words::cells::{self, ABSENT};
+use crate::render::words::cells::{self, or_absent};
 
-const MAX_BLOCKS: usize = 10;
-
-pub(super) fn sections(tables: &Tables<'_>, out: &mut String) {
+pub(super) fn sections(tables: &Tables<'_>, out: &mut Text) {
     for rows in tables.purposes.chunk_by(|a, b| a.domain == b.domain) {
         purposes(rows, out);
     }
@@ -21,29 +17,12 @@ pub(super) fn sections(tables: &Tables<'_>, out: &mut String) {
     tables.declared.iter().for_each(|it| declared(it, out));
 }
 
-fn or_absent<T>(value: Option<T>, unit: impl FnOnce(T) -> String) -> String {
-    value.map_or_else(|| ABSENT.into(), unit)
-}
-
-fn name(text: &str) -> String {
-    shortened(text, NAME_WIDTH).into()
-}
-
-fn purposes(rows: &[PurposeRow<'_>], out: &mut String) {
-    let mut table = Table::new(&[
-        ("at the peak", Right),
-        ("", Right),
-        ("live", Right),
-        ("lifetime p50", Right),
-        ("p99", Right),
-        ("oldest live", Right),
-        ("f16 saves", Right),
-        ("int8 saves", Right),
-        ("purpose", Left),
-    ]);
+fn purposes(rows: &[PurposeRow<'_>], out: &mut Text) {
+    let heading = format!("Purposes, {}", rows[0].domain);
+    let columns = "at the peak||live|lifetime p50|p99|oldest live|f16 saves|int8 saves|<purpose";
     let under = |ns| or_absent(ns, |ns| format!("<{}", duration(ns)));
     let estimate = |saving| or_absent(saving, |saving| format!("~{}", bytes(saving)));
-    for row in rows.iter().take(MAX_ROWS) {
+    out.section(&heading, columns, (rows, MAX_ROWS), |table, row| {
         let error = |at: usize| row.standard_errors.map(|errors| errors[at]);
         table.row([
             cells::with_error(Metric::Peak, row.bytes_at_peak, error(0)),
@@ -56,38 +35,15 @@ fn purposes(rows: &[PurposeRow<'_>], out: &mut String) {
             estimate(row.estimated_int8_saving_bytes),
             name(row.purpose.unwrap_or("(untagged)")),
         ]);
-    }
-    section(
-        out,
-        &format!("Purposes, {}", rows[0].domain),
-        &table,
-        MAX_ROWS,
-        rows.len(),
-    );
-    if rows
-        .iter()
-        .any(|row| row.estimated_f16_saving_bytes.is_some())
-    {
-        line(
-            out,
-            "  savings are estimates from the tagged element types, at the peak",
-        );
+    });
+    if (rows.iter()).any(|row| row.estimated_f16_saving_bytes.is_some()) {
+        out.remark("savings are estimates from the tagged element types, at the peak");
     }
 }
 
-fn pools(rows: &[PoolRow<'_>], out: &mut String) {
-    let mut table = Table::new(&[
-        ("hits", Right),
-        ("misses", Right),
-        ("reuse", Right),
-        ("discarded", Right),
-        ("idle", Right),
-        ("most idle", Right),
-        ("cap", Right),
-        ("domain", Left),
-        ("pool", Left),
-    ]);
-    for row in rows.iter().take(MAX_ROWS) {
+fn pools(rows: &[PoolRow<'_>], out: &mut Text) {
+    let columns = "hits|misses|reuse|discarded|idle|most idle|cap|<domain|<pool";
+    out.section("Pools", columns, (rows, MAX_ROWS), |table, row| {
         table.row([
             count(row.hits),
             count(row.misses),
@@ -99,57 +55,35 @@ fn pools(rows: &[PoolRow<'_>], out: &mut String) {
             row.domain.into(),
             name(row.name),
         ]);
-    }
-    section(out, "Pools", &table, MAX_ROWS, rows.len());
+    });
 }
 
-fn declared(domain: &DeclaredRow<'_>, out: &mut String) {
-    out.push('\n');
-    line(
-        out,
-        &format!("Domain {}: {}", domain.name, domain.backing_words),
-    );
+fn declared(domain: &DeclaredRow<'_>, out: &mut Text) {
+    out.heading(&format!("Domain {}: {}", domain.name, domain.backing_words));
     let moved = |it: Amount| format!("{} in {}", bytes(it.bytes), count(it.count));
-
-    let mut table = Table::new(&[("read", Right), ("written", Right), ("made at", Left)]);
-    for row in domain.uses.iter().take(MAX_BLOCKS) {
-        table.row([
-            moved(row.uses.read),
-            moved(row.uses.written),
-            name(&row.site.to_string()),
-        ]);
-    }
-    section(
-        out,
-        &format!("Noted uses, {}", domain.name),
-        &table,
-        MAX_BLOCKS,
-        domain.uses.len(),
+    let (heading, rows) = (
+        format!("Noted uses, {}", domain.name),
+        (&domain.uses, MAX_BLOCKS),
     );
+    out.section(&heading, "read|written|<made at", rows, |table, it| {
+        table.row([moved(it.uses.read), moved(it.uses.written), name(&it.site)]);
+    });
 
-    let mut table = Table::new(&[
-        ("size", Right),
-        ("made", Right),
-        ("last use", Right),
-        ("purpose", Left),
-        ("shape", Left),
-        ("made at", Left),
-    ]);
-    for block in domain.blocks.iter().take(MAX_BLOCKS) {
-        table.row([
-            bytes(block.bytes),
-            duration(block.made_ns),
-            or_absent(block.last_use_ns, duration),
-            or_absent(block.purpose, name),
-            or_absent(block.shape, name),
-            name(&block.site.to_string()),
-        ]);
-    }
-    section(
-        out,
-        &format!("Live blocks, {}", domain.name),
-        &table,
-        MAX_BLOCKS,
-        domain.blocks.len(),
+    let heading = format!("Live blocks, {}", domain.name);
+    let columns = "size|made|last use|<purpose|<shape|<made at";
+    out.section(
+        &heading,
+        columns,
+        (&domain.blocks, MAX_BLOCKS),
+        |table, it| {
+            table.row([
+                bytes(it.bytes),
+                duration(it.made_ns),
+                or_absent(it.last_use_ns, duration),
+                or_absent(it.purpose, name),
+                or_absent(it.shape, name),
+                name(&it.site),
+            ]);
+        },
     );
 }

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use memprof_runtime::raw::DomainId;
 
 use super::findings;
-use super::table::{Align, Table};
+use super::writer::Text;
 use crate::base::units;
-use crate::profile::{Profile, printable, shortened};
+use crate::profile::{Profile, shortened};
 use crate::query::domains::{self, DomainRow};
 use crate::query::figures::{Basis, Metric};
 use crate::query::{notes, sites};
@@ -37,18 +37,18 @@ pub(crate) fn text(profile: &Profile) -> String {
     remarks.push(cells::own_memory(&profile.recording.own_memory));
     rows.truncate(MAX_DOMAINS);
 
-    let mut out = String::new();
+    let mut out = Text::default();
     let finding = top_finding(profile);
     let mut spare = MAX_LINES - rows.len() - remarks.len() - finding.len();
     for (position, row) in rows.iter().enumerate() {
-        out += &format!("memprof: {}\n", printable(&totals(profile, row)));
+        out.line(&format!("memprof: {}", totals(profile, row)));
         let lines = spare.div_ceil(rows.len() - position);
         spare -= top_sites(profile, row, lines, &mut out);
     }
     for remark in finding.into_iter().chain(remarks) {
-        out += &format!("  {}\n", printable(&remark));
+        out.remark(&remark);
     }
-    out
+    out.0
 }
 
 /// Two lines, or none.
@@ -94,34 +94,20 @@ fn totals(profile: &Profile, row: &DomainRow<'_>) -> String {
 }
 
 /// Writes at most `lines` lines, and returns how many.
-fn top_sites(profile: &Profile, domain: &DomainRow<'_>, lines: usize, out: &mut String) -> usize {
+fn top_sites(profile: &Profile, domain: &DomainRow<'_>, lines: usize, out: &mut Text) -> usize {
     let rows = sites::table(profile, domain.id);
-    let (metric, whole, words) = match domain.peak_bytes {
-        Some(peak) => (Metric::Peak, peak, "of the peak"),
-        None => (Metric::Allocated, domain.allocated_bytes, "of the bytes"),
+    let (metric, words) = match domain.peak_bytes {
+        Some(_) => (Metric::Peak, "of the peak"),
+        None => (Metric::Allocated, "of the bytes"),
     };
-    let largest = sites::ranked(&rows, metric).into_iter().take(MAX_SITES);
-    let busiest = sites::ranked(&rows, Metric::Allocations)
-        .into_iter()
-        .take(1);
-    let picks = largest.map(|row| (row, metric, whole, words));
-    let picks = picks.chain(busiest.map(|row| {
-        (
-            row,
-            Metric::Allocations,
-            domain.allocations,
-            "of allocations",
-        )
-    }));
-
-    let mut table = Table::new(&[
-        ("", Align::Right),
-        ("", Align::Right),
-        ("", Align::Left),
-        ("", Align::Left),
-    ]);
-    let mut written = 0;
-    for (row, metric, whole, words) in picks.take(lines) {
+    let top = |metric, count, words| {
+        let ranked = sites::ranked(&rows, metric).into_iter().take(count);
+        ranked.map(move |row| (row, metric, words))
+    };
+    let picks = top(metric, MAX_SITES, words).chain(top(Metric::Allocations, 1, "of allocations"));
+    let picks: Vec<_> = picks.take(lines).collect();
+    out.table("||<|<", &picks, |table, &(row, metric, words)| {
+        let (whole, _) = domain.get(metric).unwrap_or_default();
         let value = row.figures.get(metric).unwrap_or_default();
         let mut location = shortened(&row.location.to_string(), LOCATION_WIDTH).into_owned();
         if let Some(maker) = sites::made_by(profile, row, metric).first()
@@ -136,10 +122,8 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, lines: usize, out: &mut 
             words,
             &location,
         ]);
-        written += 1;
-    }
-    table.write(out);
-    written
+    });
+    picks.len()
 }
 
 fn remarks(profile: &Profile, rows: &[DomainRow<'_>]) -> Vec<String> {

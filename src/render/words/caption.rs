@@ -8,22 +8,22 @@ use super::cells;
 use crate::base::units;
 use crate::profile::{Profile, printable, shortened};
 use crate::query::figures::{Basis, Metric};
-use crate::query::histogram::{Bars, Histogram};
-use crate::query::view::{By, View};
+use crate::query::grouping::By;
+use crate::query::histogram::Histogram;
+use crate::query::view::View;
 
 const PROGRAM_WIDTH: usize = 40;
 
 pub(crate) fn flamegraph_title(profile: &Profile, view: &View) -> String {
-    let what = match view.metric.unwrap_or(Metric::Peak) {
+    let what = match view.shown_metric() {
         Metric::Peak => "memory held at the peak".into(),
         Metric::Live => format!("memory live {}", cells::moment(&profile.process.reason)),
         Metric::Allocated => "bytes allocated in all".into(),
         Metric::Allocations => "number of allocations".into(),
     };
     let by = match view.by {
-        By::Stack => "",
-        By::Scope => ", by scope",
-        By::Thread => ", by thread",
+        By::Stack => String::new(),
+        by => format!(", by {}", by.name()),
     };
     let order = if view.inverted {
         ", innermost first"
@@ -56,11 +56,6 @@ pub(crate) fn histogram_accuracy(of: Histogram, metric: Metric) -> &'static str 
             "Estimated from a subsample of timed blocks; times are rounded up to a power of two."
         }
     }
-}
-
-/// Whether the heights of the bars are counts, and not estimates.
-pub(crate) fn is_exact(of: Histogram, bars: &Bars) -> bool {
-    (of, bars.metric, &bars.basis) == (Histogram::Sizes, Metric::Allocations, &Basis::Exact)
 }
 
 /// Which run a profile is of, and from when in it, so that a stale one stands out.

@@ -18,19 +18,28 @@ pub(crate) fn amount(metric: Metric, value: u64) -> String {
     }
 }
 
+pub(crate) fn or_absent<T>(value: Option<T>, unit: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| ABSENT.into(), unit)
+}
+
 pub(crate) fn optional_bytes(bytes: Option<u64>) -> String {
-    bytes.map_or_else(|| ABSENT.into(), units::bytes)
+    or_absent(bytes, units::bytes)
+}
+
+#[cfg(feature = "render")]
+pub(crate) fn figure_name(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Peak => "bytes at the peak",
+        Metric::Live => "live bytes",
+        Metric::Allocated => "allocated bytes",
+        Metric::Allocations => "allocations",
+    }
 }
 
 /// `1.50 MiB`, or as an estimate `~1.50 MiB ±58%`.
 pub(crate) fn figure(figures: &Figures, metric: Metric) -> String {
-    match figures.get(metric) {
-        Some(value) if figures.is_estimate(metric) => {
-            estimate(metric, value, figures.error(metric))
-        }
-        Some(value) => amount(metric, value),
-        None => ABSENT.into(),
-    }
+    let error = figures.error(metric);
+    or_absent(figures.get(metric), |it| with_error(metric, it, error))
 }
 
 /// The same for any figure that is an estimate if it has an error.

@@ -4,8 +4,9 @@ use super::{caption, cells};
 use crate::query::diff::Pair;
 use crate::query::diff::change::Change;
 use crate::query::figures::Metric;
+use crate::query::grouping::By;
 use crate::query::notes;
-use crate::query::view::{By, View};
+use crate::query::view::View;
 
 /// `+1.50 MiB`, `-12`, or as a difference of inexact figures `~+1.50 MiB`.
 pub(crate) fn signed(metric: Metric, change: &Change) -> String {

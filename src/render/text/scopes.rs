@@ -1,0 +1,74 @@
+//! The sections of the text report on scopes and threads.
+
+use super::MAX_ROWS;
+use super::writer::{Text, name};
+use crate::base::units::{bytes, count, duration};
+use crate::query::figures::{Figures, METRICS};
+use crate::query::percentiles::Spread;
+use crate::query::scopes::{ScopeFigures, ScopeRow};
+use crate::query::threads::ThreadRow;
+use crate::render::words::cells::figure;
+
+const FIGURES: &str = "at the peak|live|allocated|allocations";
+
+fn figures(figures: &Figures) -> Vec<String> {
+    METRICS.map(|metric| figure(figures, metric)).into()
+}
+
+pub(super) fn scopes(rows: &[ScopeRow<'_>], out: &mut Text) {
+    let heading = "Scopes, with their children";
+    let columns = format!("calls|call peak|{FIGURES}|own bytes|own allocations|<scope");
+    out.section(heading, &columns, (rows, MAX_ROWS), |table, row| {
+        let mut add = |per_call: [String; 2], it: &ScopeFigures, scope: &str| {
+            let own = [
+                bytes(it.own_allocated_bytes),
+                count(it.own_allocations),
+                name(scope),
+            ];
+            table.row([&per_call[..], &figures(&it.with_children), &own].concat());
+        };
+        add(
+            [count(row.calls), bytes(row.call_peak_bytes)],
+            &row.host,
+            row.name,
+        );
+        for it in &row.domains {
+            add(
+                Default::default(),
+                &it.figures,
+                &format!("  on {}", it.name),
+            );
+        }
+    });
+    let mut spreads = |what, pick: fn(&ScopeRow<'_>) -> Option<Spread>, unit: fn(u64) -> String| {
+        let ended = rows.iter().filter_map(|row| Some((pick(row)?, row.name)));
+        let (heading, columns) = (
+            format!("Scopes: {what} per call"),
+            "min|mean|p50|p90|p99|max|<scope",
+        );
+        out.section(
+            &heading,
+            columns,
+            (ended, MAX_ROWS),
+            |table, (it, scope)| {
+                let cells = [it.min, it.mean, it.p50, it.p90, it.p99, it.max].map(unit);
+                table.row(cells.into_iter().chain([name(scope)]));
+            },
+        );
+    };
+    spreads("host bytes", |row| row.bytes_per_call, bytes);
+    spreads("time", |row| row.duration_ns, duration);
+}
+
+pub(super) fn threads(rows: &[ThreadRow<'_>], out: &mut Text) {
+    let columns = format!("{FIGURES}|<domain|<thread");
+    out.section("Threads", &columns, (rows, MAX_ROWS), |table, row| {
+        table.row(
+            [
+                figures(&row.figures),
+                vec![row.domain.into(), name(row.name)],
+            ]
+            .concat(),
+        );
+    });
+}
