@@ -45,7 +45,15 @@ pub use process::system::api::set_allocator_free_bytes;
 pub use process::threshold::{Crossing, Threshold, dump_at};
 pub use profile::{Error, ErrorKind, Mode, Profile, system::Pressure};
 #[cfg(feature = "render")]
-pub use query::{figures::Metric, grouping::By, histogram::Histogram, view::View};
+pub use query::{
+    check::VerdictRow,
+    diff::change::Change,
+    diff::rows::{DiffRow, DomainDiff},
+    grouping::By,
+    histogram::Histogram,
+    view::View,
+};
+pub use query::{domains::DomainRow, figures::Metric, scopes::ScopeRow, sites::SiteRow};
 #[cfg(feature = "render")]
 pub use render::{
     check::{__parse_size, Check, Verdict},

@@ -73,14 +73,14 @@ impl<'a> Check<'a> {
 
 /// One figure held against one limit.
 #[derive(Clone, Debug)]
-pub(crate) struct Outcome {
-    pub domain: String,
-    pub scope: Option<String>,
-    pub metric: Metric,
-    pub measured: Measured,
-    pub limit: u64,
+pub struct VerdictRow {
+    pub(crate) domain: String,
+    pub(crate) scope: Option<String>,
+    pub(crate) metric: Metric,
+    pub(crate) measured: Measured,
+    pub(crate) limit: u64,
     /// The baseline's figure and the tolerance in percent, if the limit came from them.
-    pub baseline: Option<(u64, f64)>,
+    pub(crate) baseline: Option<(u64, f64)>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,14 +92,8 @@ pub(crate) struct Measured {
     pub bound: u64,
 }
 
-impl Outcome {
-    pub(crate) fn holds(&self) -> bool {
-        self.measured.value <= self.limit
-    }
-}
-
 /// Fails, rather than passes, whenever there is nothing to hold against a limit.
-pub(crate) fn outcomes(profile: &Profile, check: &Check<'_>) -> Result<Vec<Outcome>, Error> {
+pub(crate) fn outcomes(profile: &Profile, check: &Check<'_>) -> Result<Vec<VerdictRow>, Error> {
     match check.baseline {
         None if check.maxima.is_empty() => return Err(unavailable("no limit was given")),
         None if !check.compared.is_empty() => {
@@ -135,7 +129,7 @@ pub(crate) fn outcomes(profile: &Profile, check: &Check<'_>) -> Result<Vec<Outco
             }
         }
         for (metric, limit, baseline) in limits {
-            outcomes.push(Outcome {
+            outcomes.push(VerdictRow {
                 domain: subject.domain.name.into(),
                 scope: scope.map(Into::into),
                 metric,
@@ -172,7 +166,9 @@ impl<'a> Subject<'a> {
         let row = scope.map(|name| self.scope(name)).transpose()?;
         match (row, metric, absence) {
             (_, _, Some(why)) if domain.frees_unseen.is_some() => return Err(unavailable(why)),
-            (None, ..) => (measured.value, measured.bound) = domain.get(metric).unwrap_or_default(),
+            (None, ..) => {
+                (measured.value, measured.bound) = domain.bounded(metric).unwrap_or_default()
+            }
             (Some(row), Metric::Peak, _) if domain.id == DomainId::HOST => {
                 measured.value = row.call_peak_bytes;
             }
@@ -188,7 +184,7 @@ impl<'a> Subject<'a> {
                 )));
             }
             (Some(row), ..) => {
-                let figures = row.figures(domain);
+                let figures = row.figures(domain.name).unwrap_or_default();
                 measured.value = figures.get(metric).unwrap_or(0);
                 measured.standard_error = figures.error(metric);
             }

@@ -5,25 +5,26 @@ use serde::Serialize;
 
 use super::figures::Metric;
 
+/// The totals of one kind of memory, from [`Profile::totals`](crate::profile::Profile::totals).
 #[derive(Debug, Serialize)]
-pub(crate) struct DomainRow<'a> {
+pub struct DomainRow<'a> {
     #[serde(skip)]
-    pub id: DomainId,
-    pub name: &'a str,
-    pub allocations: u64,
-    pub allocated_bytes: u64,
-    pub peak_bytes: Option<u64>,
-    pub live_bytes: Option<u64>,
-    pub peak_ns: Option<u64>,
+    pub(crate) id: DomainId,
+    pub(crate) name: &'a str,
+    pub(crate) allocations: u64,
+    pub(crate) allocated_bytes: u64,
+    pub(crate) peak_bytes: Option<u64>,
+    pub(crate) live_bytes: Option<u64>,
+    pub(crate) peak_ns: Option<u64>,
     /// By how much the true peak can differ. Zero means exact.
-    pub peak_error_bytes: Option<u64>,
+    pub(crate) peak_error_bytes: Option<u64>,
     /// Why the peak and live figures are absent, if they are.
-    pub frees_unseen: Option<&'a str>,
+    pub(crate) frees_unseen: Option<&'a str>,
 }
 
 impl DomainRow<'_> {
     /// A total, which is exact in every mode, and by how much the true one can differ.
-    pub(crate) fn get(&self, metric: Metric) -> Option<(u64, u64)> {
+    pub(crate) fn bounded(&self, metric: Metric) -> Option<(u64, u64)> {
         match metric {
             Metric::Peak => self.peak_bytes.zip(self.peak_error_bytes),
             Metric::Live => self.live_bytes.zip(Some(0)),

@@ -23,6 +23,7 @@ macro_rules! named_enum {
     };
 }
 
+mod api;
 pub(crate) mod askers;
 pub(crate) mod blocks;
 pub(crate) mod buckets;

@@ -5,24 +5,25 @@ use std::cmp::Reverse;
 use memprof_runtime::raw::{DomainId, ScopePathId, Snapshot};
 use serde::Serialize;
 
-use super::domains::{self, DomainRow};
+use super::domains::{self};
 use super::figures::Figures;
 use super::grouping::By;
 use super::percentiles::Spread;
 use super::selection::Selection;
 use crate::profile::Profile;
 
+/// The figures of one scope, from [`Profile::scopes`].
 #[derive(Debug, Serialize)]
-pub(crate) struct ScopeRow<'a> {
-    pub name: &'a str,
-    pub calls: u64,
+pub struct ScopeRow<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) calls: u64,
     #[serde(flatten)]
-    pub host: ScopeFigures,
-    pub call_peak_bytes: u64,
-    pub duration_ns: Option<Spread>,
-    pub bytes_per_call: Option<Spread>,
+    pub(crate) host: ScopeFigures,
+    pub(crate) call_peak_bytes: u64,
+    pub(crate) duration_ns: Option<Spread>,
+    pub(crate) bytes_per_call: Option<Spread>,
     /// The other domains in which it allocated or holds anything.
-    pub domains: Vec<InDomain<'a>>,
+    pub(crate) domains: Vec<InDomain<'a>>,
 }
 
 /// A scope's figures in one domain.
@@ -42,11 +43,11 @@ pub(crate) struct InDomain<'a> {
 }
 
 impl ScopeRow<'_> {
-    /// With its children. They are zero if it used none of the domain.
-    pub(crate) fn figures(&self, domain: &DomainRow<'_>) -> Figures {
-        let other = self.domains.iter().find(|it| it.name == domain.name);
-        let host = (domain.id == DomainId::HOST).then_some(self.host);
-        (host.or(other.map(|it| it.figures)).unwrap_or_default()).with_children
+    /// With its children. Absent if it used none of a domain other than the host.
+    pub(crate) fn figures(&self, domain: &str) -> Option<Figures> {
+        let other = self.domains.iter().find(|it| it.name == domain);
+        let host = (domain == "host").then_some(self.host);
+        Some(host.or(other.map(|it| it.figures))?.with_children)
     }
 }
 

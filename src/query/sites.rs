@@ -47,16 +47,21 @@ pub(crate) fn location(profile: &Profile, site: SiteId) -> Location {
     profile.location(site).into()
 }
 
-/// All the sites of one domain that are shown alike.
+/// All the sites of one domain that are shown alike, from [`Profile::sites`].
 #[derive(Debug, Serialize)]
-pub(crate) struct SiteRow<'a> {
-    pub domain: &'a str,
+pub struct SiteRow<'a> {
+    pub(crate) domain: &'a str,
     #[serde(flatten)]
-    pub location: Location,
+    pub(crate) location: Location,
     #[serde(flatten)]
-    pub figures: Figures,
+    pub(crate) figures: Figures,
     #[serde(skip)]
-    pub group: Group<SymbolId>,
+    pub(crate) group: Group<SymbolId>,
+}
+
+pub(crate) fn of_all_domains(profile: &Profile) -> Vec<SiteRow<'_>> {
+    let domains = super::domains::all(&profile.recording);
+    domains.flat_map(|(id, _)| table(profile, id)).collect()
 }
 
 /// A domain's rows that have any figure, by share of the peak and then by allocated bytes.

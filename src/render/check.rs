@@ -7,7 +7,7 @@ use memprof_runtime::internal;
 use super::words::caption;
 use crate::profile::{Error, Profile};
 pub use crate::query::check::Check;
-use crate::query::check::{self, Outcome};
+use crate::query::check::{self, VerdictRow};
 use crate::query::view::View;
 
 /// Whether a profile kept to its limits. Displayed, it is a table of every limit and figure.
@@ -15,7 +15,7 @@ use crate::query::view::View;
 #[must_use]
 pub struct Verdict {
     identity: String,
-    outcomes: Vec<Outcome>,
+    outcomes: Vec<VerdictRow>,
     notes: Vec<String>,
 }
 
@@ -38,7 +38,26 @@ impl Profile {
 impl Verdict {
     /// Whether every figure is at or under its limit.
     pub fn passed(&self) -> bool {
-        self.outcomes.iter().all(Outcome::holds)
+        self.outcomes.iter().all(VerdictRow::holds)
+    }
+
+    /// Each figure with its limit.
+    ///
+    /// ```
+    /// # #[global_allocator]
+    /// # static ALLOC: memprof::Allocator = memprof::Allocator::system().no_report();
+    /// # fn main() -> Result<(), memprof::Error> {
+    /// use memprof::{Check, Metric};
+    ///
+    /// let table = std::hint::black_box(vec![1_u8; 1 << 20]);
+    /// let verdict = memprof::snapshot().check(&Check::new().max(Metric::Live, 1000))?;
+    /// let row = &verdict.rows()[0];
+    /// assert!(!row.holds() && row.measured() >= 1 << 20);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn rows(&self) -> &[VerdictRow] {
+        &self.outcomes
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::profile::{Error, Profile};
 use crate::query::diff::Pair;
-use crate::query::diff::rows::{self, DomainChanges};
+use crate::query::diff::rows::{self, DomainDiff};
 use crate::query::view::{View, unavailable};
 
 /// What changed from one profile to another. Displayed, it is a table of the largest changes.
@@ -29,7 +29,7 @@ struct Document<'a> {
     by: &'static str,
     old: Run<'a>,
     new: Run<'a>,
-    domains: Vec<DomainChanges<'a>>,
+    domains: Vec<DomainDiff<'a>>,
     notes: Vec<String>,
 }
 
@@ -59,7 +59,26 @@ impl Profile {
     }
 }
 
-impl Diff<'_> {
+impl<'a> Diff<'a> {
+    /// Every change, domain by domain.
+    ///
+    /// ```
+    /// # #[global_allocator]
+    /// # static ALLOC: memprof::Allocator = memprof::Allocator::system().no_report();
+    /// # fn main() -> Result<(), memprof::Error> {
+    /// let old = memprof::snapshot();
+    /// let table = std::hint::black_box(vec![1_u8; 1 << 20]);
+    /// let new = memprof::snapshot();
+    /// let domains = old.diff(&new, &memprof::View::new())?.domains();
+    /// let live = domains[0].rows()[0].get(memprof::Metric::Live).unwrap();
+    /// assert_eq!((live.old, live.new), (0, 1 << 20));
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn domains(&self) -> Vec<DomainDiff<'a>> {
+        internal(|| rows::table(&self.pair))
+    }
+
     /// Every change, as JSON.
     pub fn json(&self) -> Result<String, Error> {
         internal(|| {
@@ -75,7 +94,7 @@ impl Diff<'_> {
                 by: self.pair.view.by.name(),
                 old,
                 new,
-                domains: rows::table(&self.pair),
+                domains: self.domains(),
                 notes: super::text::diff::all_notes(&self.pair),
             };
             Ok(serde_json::to_string_pretty(&document).map_err(io::Error::from)? + "\n")

@@ -79,9 +79,7 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         domains: domains::table(recording),
         findings: findings::all(profile),
         not_looked_for: findings::not_looked_for(profile),
-        sites: domains::all(recording)
-            .flat_map(|(id, _)| sites::table(profile, id))
-            .collect(),
+        sites: sites::of_all_domains(profile),
         scopes: scopes::table(profile),
         threads: threads::table(profile),
         gpu: gpu::report(profile),

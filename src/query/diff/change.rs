@@ -50,13 +50,19 @@ fn inverse_sizes(site: &Site) -> f64 {
     site.sizes.iter().map(inverse).sum()
 }
 
+/// A figure in the old profile and in the new one.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Change {
+#[non_exhaustive]
+pub struct Change {
+    /// The figure in the old profile.
     pub old: u64,
+    /// The figure in the new profile.
     pub new: u64,
+    /// The new less the old.
     pub change: i128,
     /// How large a change measuring alone could explain. Absent if both figures are exact.
     pub noise: Option<u64>,
+    /// Whether the change is no larger than that.
     pub within_noise: bool,
 }
 

@@ -11,34 +11,36 @@ use crate::profile::names::Symbol;
 use crate::query::figures::{METRICS, Metric};
 use crate::query::{domains, group};
 
+/// What changed in one kind of memory, from `Diff::domains`.
 #[derive(Debug, Serialize)]
-pub(crate) struct DomainChanges<'a> {
-    pub name: &'a str,
+pub struct DomainDiff<'a> {
+    pub(crate) name: &'a str,
     /// Of the whole domain, whatever the filters.
     #[serde(flatten)]
-    pub totals: Changes,
+    pub(crate) totals: Changes,
     /// Those in which anything changed, by the change of their share of the peak.
-    pub rows: Vec<Row>,
+    pub(crate) rows: Vec<DiffRow>,
 }
 
+/// What changed at one site, or in one of whatever else the view groups by.
 #[derive(Debug, Serialize)]
-pub(crate) struct Row {
+pub struct DiffRow {
     /// Of the function, scope or thread.
-    pub name: String,
-    pub file: Option<String>,
+    pub(crate) name: String,
+    pub(crate) file: Option<String>,
     /// Several, where a function's lines could not be matched one by one.
-    pub old_lines: Vec<u32>,
-    pub new_lines: Vec<u32>,
+    pub(crate) old_lines: Vec<u32>,
+    pub(crate) new_lines: Vec<u32>,
     #[serde(flatten)]
-    pub changes: Changes,
+    pub(crate) changes: Changes,
 }
 
 /// One line in one profile, with each of [`METRICS`].
 type Line<'a> = (&'a Symbol, [Estimate; 4]);
 
-impl DomainChanges<'_> {
+impl DomainDiff<'_> {
     /// The rows in which a figure changed, largest first. Noise comes last, however large it is.
-    pub(crate) fn ranked(&self, metric: Metric) -> Vec<(Change, &Row)> {
+    pub(crate) fn ranked(&self, metric: Metric) -> Vec<(Change, &DiffRow)> {
         let rows = (self.rows.iter()).filter_map(|row| Some((row.changes.get(metric)?, row)));
         let mut rows = group::ranked(rows, |(change, _)| Some(change.size()));
         rows.sort_by_key(|(change, _)| change.within_noise);
@@ -46,8 +48,8 @@ impl DomainChanges<'_> {
     }
 }
 
-pub(crate) fn table<'a>(pair: &Pair<'a>) -> Vec<DomainChanges<'a>> {
-    let changes = |&name| DomainChanges {
+pub(crate) fn table<'a>(pair: &Pair<'a>) -> Vec<DomainDiff<'a>> {
+    let changes = |&name| DomainDiff {
         name,
         totals: totals(pair, name),
         rows: rows(pair, name),
@@ -60,14 +62,14 @@ fn totals(pair: &Pair<'_>, domain: &str) -> Changes {
     Changes::from_fn(|metric| {
         let mut sides = [Some((0, 0)); 2];
         for (at, side, id) in pair.having(domain) {
-            sides[at] = domains::table(side.recording())[id.index()].get(metric);
+            sides[at] = domains::table(side.recording())[id.index()].bounded(metric);
         }
         let ((old, old_bound), (new, new_bound)) = sides[0].zip(sides[1])?;
         Some(Change::new(old, new, old_bound.saturating_add(new_bound)))
     })
 }
 
-fn rows(pair: &Pair<'_>, domain: &str) -> Vec<Row> {
+fn rows(pair: &Pair<'_>, domain: &str) -> Vec<DiffRow> {
     let mut present = METRICS.to_vec();
     present.retain(|&metric| pair.absent(domain, metric).is_none());
     let is_same_build = pair.is_same_build();
@@ -113,7 +115,7 @@ fn by_function<'p>(pair: &'p Pair<'_>, domain: &str) -> BTreeMap<&'p str, [Vec<L
 }
 
 /// Absent if nothing changed.
-fn row(old: &[Line<'_>], new: &[Line<'_>], present: &[Metric]) -> Option<Row> {
+fn row(old: &[Line<'_>], new: &[Line<'_>], present: &[Metric]) -> Option<DiffRow> {
     let change = |metric: Metric| {
         Change::between([old, new].map(|lines| {
             let mut sum = Estimate::default();
@@ -127,7 +129,7 @@ fn row(old: &[Line<'_>], new: &[Line<'_>], present: &[Metric]) -> Option<Row> {
     let (symbol, _) = new.first().or(old.first())?;
     let [old_lines, new_lines] =
         [old, new].map(|it| it.iter().filter_map(|it| it.0.line).collect());
-    Some(Row {
+    Some(DiffRow {
         name: symbol.function.clone(),
         file: symbol.file.clone(),
         old_lines,

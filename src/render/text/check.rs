@@ -2,11 +2,11 @@
 
 use super::writer::Text;
 use crate::base::units;
-use crate::query::check::Outcome;
+use crate::query::check::VerdictRow;
 use crate::query::figures::Metric;
 use crate::render::words::cells;
 
-pub(crate) fn text(outcomes: &[Outcome], notes: &[String]) -> String {
+pub(crate) fn text(outcomes: &[VerdictRow], notes: &[String]) -> String {
     let mut out = Text::default();
     out.table("<|<what|measured|limit|<", outcomes, |table, it| {
         let verdict = if it.holds() { "ok" } else { "BROKEN" };
@@ -23,7 +23,7 @@ pub(crate) fn text(outcomes: &[Outcome], notes: &[String]) -> String {
     out.0
 }
 
-fn what(outcome: &Outcome) -> String {
+fn what(outcome: &VerdictRow) -> String {
     let figure = match outcome.metric {
         Metric::Peak if outcome.scope.is_some() => "call peak",
         Metric::Peak => "peak",
@@ -35,7 +35,7 @@ fn what(outcome: &Outcome) -> String {
     }
 }
 
-fn remarks(outcome: &Outcome) -> String {
+fn remarks(outcome: &VerdictRow) -> String {
     let amount = |value| cells::amount(outcome.metric, value);
     let measured = outcome.measured;
     let distance = measured.value.abs_diff(outcome.limit);

@@ -3,7 +3,7 @@
 use super::writer::{self, Table, Text};
 use crate::query::diff::Pair;
 use crate::query::diff::change::Change;
-use crate::query::diff::rows::{self, DomainChanges, Row};
+use crate::query::diff::rows::{self, DiffRow, DomainDiff};
 use crate::query::figures::{METRICS, Metric};
 use crate::query::grouping::By;
 use crate::render::words::caption;
@@ -66,7 +66,7 @@ fn add(table: &mut Table, metric: Metric, change: &Change, marks: [&str; 2], nam
 }
 
 /// The largest changes of one figure.
-fn largest(pair: &Pair<'_>, domain: &DomainChanges<'_>, metric: Metric, out: &mut Text) {
+fn largest(pair: &Pair<'_>, domain: &DomainDiff<'_>, metric: Metric, out: &mut Text) {
     let columns = match pair.view.by {
         By::Stack => "change||old|new|<site".into(),
         by => format!("change||old|new|<{}", by.name()),
@@ -86,7 +86,7 @@ fn largest(pair: &Pair<'_>, domain: &DomainChanges<'_>, metric: Metric, out: &mu
 }
 
 /// `app::load (src/main.rs:12,14)`, at the lines of the new profile if it is in that.
-fn name(row: &Row) -> String {
+fn name(row: &DiffRow) -> String {
     let name = writer::name(&row.name);
     let Some(file) = &row.file else {
         return name;

@@ -81,7 +81,7 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, rows: &[SiteRow<'_>], ou
         (Metric::Allocations, "most allocations"),
         (Metric::Live, &live),
     ] {
-        let (whole, _) = domain.get(metric).unwrap_or_default();
+        let whole = domain.get(metric).unwrap_or_default();
         let (heading, ranked) = (
             format!("Sites, {}: {title}", domain.name),
             sites::ranked(rows, metric),

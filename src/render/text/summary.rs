@@ -107,7 +107,7 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, lines: usize, out: &mut 
     let picks = top(metric, MAX_SITES, words).chain(top(Metric::Allocations, 1, "of allocations"));
     let picks: Vec<_> = picks.take(lines).collect();
     out.table("||<|<", &picks, |table, &(row, metric, words)| {
-        let (whole, _) = domain.get(metric).unwrap_or_default();
+        let whole = domain.get(metric).unwrap_or_default();
         let value = row.figures.get(metric).unwrap_or_default();
         let mut location = shortened(&row.location.to_string(), LOCATION_WIDTH).into_owned();
         if let Some(maker) = sites::made_by(profile, row, metric).first()
