@@ -1,8 +1,8 @@
 //! Settings as people type them, and as they get them wrong.
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::time::Duration;
 
-use memprof_runtime::{Unwinding, os::Signal};
+use memprof_runtime::os::Signal;
 
 use super::table::Setting;
 use super::values::address;
