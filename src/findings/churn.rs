@@ -47,13 +47,16 @@ const HOST_POOL: &str = "make the buffer once, outside the loop, and clear() it 
 
 pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
     let limits = search.limits;
-    let many = asker.allocations >= limits.churn_allocations;
-    if !many && asker.allocated_bytes < limits.churn_bytes {
+    let many = asker.sums.allocations >= limits.churn_allocations;
+    if !many && asker.sums.allocated_bytes < limits.churn_bytes {
         return None;
     }
     let recording = &search.profile.recording;
     let run_ns = recording.taken_ns.saturating_sub(recording.since_ns);
-    let mean_bytes = asker.allocated_bytes.checked_div(asker.allocations)?;
+    let mean_bytes = asker
+        .sums
+        .allocated_bytes
+        .checked_div(asker.sums.allocations)?;
     let large = mean_bytes >= LARGE_BYTES;
     let young_ns = limits
         .churn_lifetime_ns
@@ -63,9 +66,9 @@ pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
     let lifetimes = merged(asker.sites().map(|site| &site.lifetimes));
     let young = died_young(asker, &lifetimes, young_ns);
     // Blocks that were live together cannot stand in for each other.
-    let together = asker.at_peak.blocks.saturating_sub(1);
-    let young = young.min(asker.allocations.saturating_sub(together));
-    let bytes = scaled(asker.allocated_bytes, young, asker.allocations);
+    let together = asker.sums.blocks_at_peak.saturating_sub(1);
+    let young = young.min(asker.sums.allocations.saturating_sub(together));
+    let bytes = scaled(asker.sums.allocated_bytes, young, asker.sums.allocations);
     let per_second = scaled(young, 1_000_000_000, run_ns.max(1));
     let totals = asker.totals();
     let marks = search.marks(asker.domain);
@@ -118,9 +121,10 @@ fn died_young(asker: &Asker<'_>, lifetimes: &Histogram, young_ns: u64) -> u64 {
     let timed = counted(lifetimes, |_| true);
     let reallocs = asker.sum(|site| site.reallocs.as_ref().map_or(0, |it| it.count));
     let freed = asker
+        .sums
         .allocations
         .saturating_sub(reallocs)
-        .saturating_sub(asker.live.blocks);
+        .saturating_sub(asker.sums.live_blocks);
     if timed < freed / 2 {
         timed_young
     } else {

@@ -40,13 +40,15 @@ fn of_host(search: &Search<'_>) -> Option<Finding> {
     let mut advice =
         "raise the limit, or hold less at once: the flamegraph of the peak shows what".into();
     let host = askers.iter().filter(|asker| asker.domain == DomainId::HOST);
-    if let Some(largest) = host.max_by_key(|asker| asker.at_peak.bytes)
-        && largest.at_peak.bytes >= ours / 10
+    if let Some(largest) = host.max_by_key(|asker| asker.sums.bytes_at_peak)
+        && largest.sums.bytes_at_peak >= ours / 10
     {
         finding = finding.at(profile, largest.ids.iter().copied());
         advice = format!(
             "raise the limit, or hold less at once by streaming or in smaller batches; start with this line, which held {} at the peak",
-            search.marks(DomainId::HOST).bytes(largest.at_peak.bytes)
+            search
+                .marks(DomainId::HOST)
+                .bytes(largest.sums.bytes_at_peak)
         );
     }
     let finding = finding.saying(evidence, advice);

@@ -9,7 +9,8 @@ use crate::query::percentiles::Percentiles;
 
 pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
     let limits = search.limits;
-    if asker.allocations < limits.regrowth_reallocs && asker.allocated_bytes < limits.regrowth_bytes
+    if asker.sums.allocations < limits.regrowth_reallocs
+        && asker.sums.allocated_bytes < limits.regrowth_bytes
     {
         return None;
     }

@@ -16,7 +16,8 @@ pub(super) fn judge(search: &Search<'_>) -> Option<Finding> {
     let host = || askers.iter().filter(|asker| asker.domain == DomainId::HOST);
     // Blocks' headers are the business of `small-blocks`. A driver's memory, and that of a domain
     // which the user declared, is resident but not on the heap.
-    let headers = total(host().map(|asker| asker.live.blocks)).saturating_mul(MOST_OVERHEAD_BYTES);
+    let headers =
+        total(host().map(|asker| asker.sums.live_blocks)).saturating_mul(MOST_OVERHEAD_BYTES);
     let has_other_domains = recording
         .domains
         .iter()
@@ -38,7 +39,12 @@ pub(super) fn judge(search: &Search<'_>) -> Option<Finding> {
     }
 
     let mut finding = search.finding(DomainId::HOST, Stake::Bytes(excess));
-    let released = |asker: &&Asker<'_>| asker.at_peak.bytes.saturating_sub(asker.live.bytes);
+    let released = |asker: &&Asker<'_>| {
+        asker
+            .sums
+            .bytes_at_peak
+            .saturating_sub(asker.sums.live_bytes)
+    };
     let freer = host()
         .max_by_key(released)
         .filter(|it| released(it) >= excess / 4);

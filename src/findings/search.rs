@@ -7,8 +7,9 @@ use super::kinds::Row;
 use super::{Finding, Profile, Severity, Stake, Thresholds};
 use crate::base::units;
 use crate::profile::gpu::{Maker, Mover};
-use crate::query::askers::{self, Asker};
+use crate::query::askers::Asker;
 use crate::query::figures::{Basis, Metric};
+use crate::query::group;
 
 /// The user cannot edit a dependency, so one of its lines needs this many times the share.
 const DEPENDENCY_FACTOR: f64 = 5.0;
@@ -88,7 +89,7 @@ impl Search<'_> {
         let sites = &self.profile.recording.sites;
         let domain = |id: SiteId| sites.get(id.index()).map(|it| it.place.domain);
         let line = |row: &T| (domain(site(row)), self.profile.location(site(row)));
-        let lines = askers::by(rows, line).into_iter();
+        let lines = group::rows(rows, line).into_iter();
         lines.filter_map(|((domain, _), rows)| Some((domain?, rows)))
     }
 }

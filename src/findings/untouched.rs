@@ -91,7 +91,7 @@ fn padding(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
     let padding_bytes = scaled(
         asker.sum(|site| site.padding_bytes),
         held.blocks,
-        asker.allocations,
+        asker.sums.allocations,
     );
     if padding_bytes < search.limits.padding_bytes
         || padding_bytes < held.bytes / 4

@@ -1,24 +1,14 @@
 //! Sites, merged by what they are shown as and by the line outside std that asked for their blocks.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use memprof_runtime::raw::{Domain, DomainId, Site, SiteId};
 
 use super::buckets::{counted, merged};
-use super::figures::total;
+use super::figures::{Sums, total};
+use super::group;
 use crate::profile::Profile;
 use crate::profile::names::{Origin, Symbol, SymbolId};
-
-pub(crate) fn by<T, K: Ord>(
-    rows: impl IntoIterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> BTreeMap<K, Vec<T>> {
-    let mut groups = BTreeMap::<K, Vec<T>>::new();
-    rows.into_iter()
-        .for_each(|row| groups.entry(key(&row)).or_default().push(row));
-    groups
-}
 
 pub(crate) struct Asker<'a> {
     profile: &'a Profile,
@@ -27,13 +17,9 @@ pub(crate) struct Asker<'a> {
     pub dependency: Option<&'a Symbol>,
     /// The first has the most allocations, and stands for all.
     pub ids: Vec<SiteId>,
-    pub allocations: u64,
-    pub allocated_bytes: u64,
-    pub live: Held,
-    pub at_peak: Held,
+    pub sums: Sums,
 }
 
-#[derive(Clone, Copy)]
 pub(crate) struct Held {
     pub blocks: u64,
     pub bytes: u64,
@@ -42,34 +28,26 @@ pub(crate) struct Held {
 /// Those of the domains whose frees are seen, in the order of their first sites.
 pub(crate) fn all(profile: &Profile) -> Vec<Asker<'_>> {
     let (recording, calls) = (&profile.recording, profile.calls());
-    let site = |id: &SiteId| &recording.sites[id.index()];
-    let ids = (0..recording.sites.len() as u32).map(SiteId);
-    let domain = |id: &SiteId| &recording.domains[site(id).place.domain.index()];
-    let seen = ids.filter(|id| domain(id).frees_unseen.is_none());
-    let mut groups = Vec::from_iter(by(seen, |id| {
-        let (domain, stack) = (site(id).place.domain, site(id).place.stack);
+    let groups = group::by(group::all_sites(recording), |share| {
+        let (domain, stack) = (share.place.domain, share.place.stack);
         let origin = |&symbol: &SymbolId| calls.symbol(symbol).origin;
         let asker = calls.frames(stack).find(|it| origin(it) != Origin::Std);
         let dependency = asker.filter(|it| origin(it) == Origin::Dependency);
-        (domain, calls.location(stack), dependency)
-    }));
-    groups.sort_by_key(|(_, ids)| ids[0]);
-    let asker = |((domain, _, dependency), mut ids): ((_, _, Option<_>), Vec<SiteId>)| {
-        ids.sort_by_key(|id| Reverse(site(id).allocations));
-        let sum = |figure: fn(&Site) -> u64| total(ids.iter().map(site).map(figure));
-        let held = |blocks, bytes| Held { blocks, bytes };
+        let is_seen = recording.domains[domain.index()].frees_unseen.is_none();
+        is_seen.then(|| (domain, calls.location(stack), dependency))
+    });
+    let askers = groups.into_iter().map(|mut group| {
+        let allocations = |id: &SiteId| recording.sites[id.index()].allocations;
+        group.ids.sort_by_key(|id| Reverse(allocations(id)));
         Asker {
             profile,
-            domain,
-            dependency: dependency.map(|symbol| calls.symbol(symbol)),
-            allocations: sum(|it| it.allocations),
-            allocated_bytes: sum(|it| it.allocated_bytes),
-            live: held(sum(|it| it.live_blocks), sum(|it| it.live_bytes)),
-            at_peak: held(sum(|it| it.blocks_at_peak), sum(|it| it.bytes_at_peak)),
-            ids,
+            domain: group.key.0,
+            dependency: group.key.2.map(|symbol| calls.symbol(symbol)),
+            ids: group.ids,
+            sums: group.sums,
         }
-    };
-    groups.into_iter().map(asker).collect()
+    });
+    askers.collect()
 }
 
 /// A site's frames, innermost first.
@@ -95,11 +73,12 @@ impl Asker<'_> {
 
     /// What it held at the peak or holds now, whichever is more blocks, and words for when.
     pub(crate) fn most_held(&self) -> (Held, &'static str) {
-        if self.live.blocks > self.at_peak.blocks {
-            (self.live, "are live")
-        } else {
-            (self.at_peak, "were live at the peak")
-        }
+        let it = self.sums;
+        let (blocks, bytes, when) = match it.live_blocks > it.blocks_at_peak {
+            true => (it.live_blocks, it.live_bytes, "are live"),
+            false => (it.blocks_at_peak, it.bytes_at_peak, "were live at the peak"),
+        };
+        (Held { blocks, bytes }, when)
     }
 
     /// The function of a dependency that the user's line called, if a dependency asked.
@@ -133,7 +112,7 @@ impl Asker<'_> {
         let sizes = merged(self.sites().map(|site| &site.sizes));
         let inverses = sizes.iter().map(|it| it.1 as f64 / it.0.max(1) as f64);
         match counted(&sizes, |_| true) {
-            0 => self.allocations as f64 / self.allocated_bytes.max(1) as f64,
+            0 => self.sums.allocations as f64 / self.sums.allocated_bytes.max(1) as f64,
             all => inverses.sum::<f64>() / all as f64,
         }
     }

@@ -1,6 +1,7 @@
 //! The one way to sum a profile's figures by a key, and to rank the sums.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use memprof_runtime::raw::{DomainId, Place, Site, SiteId, Snapshot};
@@ -66,6 +67,18 @@ pub(crate) fn by_key<K: Copy + Eq + Hash>(
         }
         groups[at].sums += share.sums;
         groups[at].ids.extend(share.site);
+    }
+    groups
+}
+
+/// Rows that are not shares, such as blocks, by a key and in its order.
+pub(crate) fn rows<R, K: Ord>(
+    rows: impl IntoIterator<Item = R>,
+    key: impl Fn(&R) -> K,
+) -> BTreeMap<K, Vec<R>> {
+    let mut groups = BTreeMap::<K, Vec<R>>::new();
+    for row in rows {
+        groups.entry(key(&row)).or_default().push(row);
     }
     groups
 }

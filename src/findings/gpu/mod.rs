@@ -11,8 +11,8 @@ use memprof_runtime::raw::SiteId;
 
 use super::{Finding, Search, Stake};
 use crate::profile::gpu::{Amount, Device, Maker, Mover};
-use crate::query::askers;
 use crate::query::gpu::Line;
+use crate::query::group;
 
 /// The search for one kind on one device.
 pub(crate) struct Gpu<'a> {
@@ -40,7 +40,7 @@ impl Gpu<'_> {
 
     /// Groups rows by the line of code that their sites are shown as. No group is empty.
     fn by_line<'r, T>(&self, rows: &'r [T], site: fn(&T) -> SiteId) -> Vec<Vec<&'r T>> {
-        let lines = askers::by(rows, |row| Line::of(self.search.profile, site(row)));
+        let lines = group::rows(rows, |row| Line::of(self.search.profile, site(row)));
         lines.into_values().collect()
     }
 

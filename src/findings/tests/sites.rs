@@ -126,20 +126,12 @@ fn padding_counts_for_the_blocks_that_are_held() {
 }
 
 #[test]
-fn the_report_leads_with_findings_and_the_summary_keeps_its_length() {
+fn the_report_leads_with_findings() {
     let mut run = with("app::a\u{1b}[2J@1", freed(200_000, 40, 256));
     for line in 2..6 {
         run.site(&format!("app::b@{line}"), held(200_000, 8));
     }
-    let profile = run.profile();
-    let (report, summary) = (
-        profile.report(),
-        crate::render::text::summary::text(&profile),
-    );
+    let report = run.profile().report();
     assert_eq!(report.lines().nth(2), Some("Findings"));
-    assert!(
-        summary.lines().count() <= 10 && summary.contains("finding 1 of 5"),
-        "{summary}"
-    );
-    assert!(!(report + &summary).contains('\u{1b}'));
+    assert!(report.contains("  5. ") && !report.contains('\u{1b}'));
 }

@@ -1,10 +1,9 @@
 //! Each kind of finding shows at the right line of a real program, and not in its mended twin.
 
-use memprof::Profile;
 use serde_json::{Value, json};
-use tempfile::TempDir;
+use test_support::{Program, Settings};
 
-const SAMPLED: &[(&str, &str)] = &[("MEMPROF_MODE", "sampled"), ("MEMPROF_SAMPLE_BYTES", "16k")];
+const SAMPLED: Settings = &[("MEMPROF_MODE", "sampled"), ("MEMPROF_SAMPLE_BYTES", "16k")];
 
 struct Run {
     summary: String,
@@ -12,27 +11,19 @@ struct Run {
     json: Value,
 }
 
-/// Runs it in a made-up cgroup of 100 MiB, so that the machine's own load plays no part.
-fn run(arguments: &[&str], settings: &[(&str, &str)]) -> Run {
-    let folder = TempDir::new().unwrap();
-    std::fs::write(folder.path().join("memory.max"), "104857600\n").unwrap();
-    std::fs::write(folder.path().join("memory.current"), "0\n").unwrap();
-    let mut command = test_support::profiled(env!("CARGO_BIN_EXE_flawed"), folder.path());
-    command.args(arguments).env("MEMPROF_CGROUP", folder.path());
-    let output = test_support::run(command.envs(settings.iter().copied()));
-    let summary = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.success(), "{summary}");
-    let profile = Profile::open(folder.path()).unwrap();
-    let json = serde_json::from_str(&profile.report_json().unwrap()).unwrap();
+fn run(arguments: &[&str], settings: Settings) -> Run {
+    let program = Program::new(env!("CARGO_BIN_EXE_flawed")).cgroup(100 << 20, 0);
+    let run = program.args(arguments).envs(settings).run().succeeded();
+    let report = run.report();
     Run {
-        summary,
-        text: profile.report(),
-        json,
+        summary: run.stderr,
+        text: report.text(),
+        json: report.json,
     }
 }
 
 /// Growth over time is left out: on a loaded machine any loop can last long enough for it.
-fn untimed(arguments: &[&str], settings: &[(&str, &str)]) -> Run {
+fn untimed(arguments: &[&str], settings: Settings) -> Run {
     let thresholds = ("MEMPROF_THRESHOLDS", "growth-time=1h");
     run(arguments, &[&[thresholds], settings].concat())
 }
