@@ -1,0 +1,5 @@
+//! Each program's right answer is its first finding, however it ends, and its twin has no finding.
+#![cfg(target_os = "linux")]
+
+mod growth;
+mod rig;
