@@ -54,9 +54,11 @@ pub use query::{
     view::View,
 };
 pub use query::{domains::DomainRow, figures::Metric, scopes::ScopeRow, sites::SiteRow};
+#[cfg(feature = "cli")]
+pub use render::check::__parse_size;
 #[cfg(feature = "render")]
 pub use render::{
-    check::{__parse_size, Check, Verdict},
+    check::{Check, Verdict},
     diff::Diff,
 };
 pub use sources::allocator::Allocator;
