@@ -19,7 +19,7 @@ pub use record::locate::{Unwinding, checked_stacks, set_table_bytes, set_unwindi
 pub use record::sample::{DEFAULT_SAMPLE_BYTES, MAX_SAMPLE_BYTES, set_sample_bytes};
 pub use record::state::{is_forked, is_recording, mode};
 pub use record::thread::{internal, uncounted};
-pub use record::{hooks, scope};
+pub use record::{hooks, malloc, scope};
 pub use snapshot::reset::{Totals, reset_all, reset_peak, totals};
 pub use snapshot::{copy::snapshot, history, timeline};
 pub use sys::clock::now_ns;

@@ -11,7 +11,7 @@ structs! {
     Snapshot: mode, sample_bytes, since_ns, taken_ns, domains, modules, frames, stacks, threads,
         scopes, scope_paths, tallies, sites, blocks, timeline, history, own_memory, limits;
     Domain: name, allocations, allocated_bytes, live_bytes, peak_bytes, peak_ns, peak_error_bytes,
-        frees_unseen;
+        frees_unseen, #[serde(default)] interposed;
     Module: path, build_id, bias, start, end;
     Frame: module, offset;
     StackNode: parent, frame;
@@ -32,6 +32,7 @@ structs! {
 }
 enums! {
     Mode: Exact, Sampled, Counters, Off;
+    Interposed: Malloc, Mmap;
     Gauge: Live, High, Resident, Allocated, Reserved, DriverUsage, DriverBudget, Staging, Retained;
 }
 ids!(DomainId ModuleId FrameId StackId ThreadNameId ScopeId ScopePathId SiteId MarkId);

@@ -74,7 +74,7 @@ sums! {
 
 impl Sums {
     pub(crate) fn of(recording: &Snapshot, site: &Site) -> Self {
-        let is_sampled = (recording.mode, site.place.domain) == (Mode::Sampled, DomainId::HOST);
+        let is_sampled = recording.mode == Mode::Sampled && recording.is_heap(site.place.domain);
         let basis = Basis::Sampled(recording.sample_bytes.unwrap_or_default());
         // A bucket's sizes are over eight ninths of its bound.
         let variance =
@@ -145,12 +145,13 @@ impl Basis {
                 "{} has no peak or live figures: {why}",
                 totals.name
             )),
-            _ if domain != DomainId::HOST => Self::Exact,
+            _ if !recording.is_heap(domain) => Self::Exact,
             (_, Mode::Exact) => Self::Exact,
             (_, Mode::Sampled) => Self::Sampled(recording.sample_bytes.unwrap_or_default()),
             (_, mode) => Self::Absent(format!(
-                "mode {} records no host sites; this needs MEMPROF_MODE=exact or sampled",
-                mode.name()
+                "mode {} records no {} sites; this needs MEMPROF_MODE=exact or sampled",
+                mode.name(),
+                totals.name
             )),
         }
     }

@@ -5,6 +5,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use memprof_runtime::Mode;
 use memprof_runtime::hooks::Hooks;
 
+use super::malloc::Shielded;
 use crate::process::{self, Defaults};
 
 /// The allocator that records. Making it the program's is the whole set-up:
@@ -28,6 +29,7 @@ use crate::process::{self, Defaults};
 /// # fn main() {}
 /// ```
 #[derive(Debug)]
+#[repr(C)]
 pub struct Allocator<A = System> {
     inner: A,
     defaults: Defaults,
@@ -62,6 +64,13 @@ impl<A> Allocator<A> {
     pub const fn no_report(mut self) -> Self {
         self.defaults.report = false;
         self
+    }
+
+    /// This allocator as it is called while `track_malloc!` records.
+    #[inline(always)]
+    fn shielded(&self) -> &Allocator<Shielded<A>> {
+        // SAFETY: `Shielded` is transparent, and `repr(C)` gives both allocators one layout.
+        unsafe { &*std::ptr::from_ref(self).cast() }
     }
 
     /// The hooks, with recording started. `None` if it is off.
@@ -123,8 +132,13 @@ impl<A: GlobalAlloc> Allocator<A> {
                 self.allocate_recorded::<ZEROED, COUNTING>(layout)
             } else if hooks.is_exact() {
                 self.allocate_recorded::<ZEROED, EXACT>(layout)
+            } else if hooks.is_shielded(Hooks::COUNTING) {
+                self.shielded()
+                    .allocate_recorded::<ZEROED, COUNTING>(layout)
+            } else if hooks.is_shielded(Hooks::EXACT) {
+                self.shielded().allocate_recorded::<ZEROED, EXACT>(layout)
             } else {
-                self.allocate_recorded::<ZEROED, ANY>(layout)
+                self.shielded().allocate_recorded::<ZEROED, ANY>(layout)
             }
         }
     }
@@ -269,8 +283,12 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
                 self.free_counted(block, layout);
             } else if hooks.is_exact() {
                 self.free_recorded::<EXACT>(block, layout, hooks);
+            } else if hooks.is_shielded(Hooks::COUNTING) {
+                self.shielded().free_counted(block, layout);
+            } else if hooks.is_shielded(Hooks::EXACT) {
+                self.shielded().free_recorded::<EXACT>(block, layout, hooks);
             } else {
-                self.free_recorded::<ANY>(block, layout, hooks);
+                self.shielded().free_recorded::<ANY>(block, layout, hooks);
             }
         }
     }
@@ -280,10 +298,12 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
         let hooks = Hooks::current();
         // SAFETY: the caller's promises are passed on. Making the block started the hooks.
         unsafe {
-            if hooks.is_off() {
+            if hooks.is_unshielded() {
+                self.resize_recorded(block, layout, size, hooks)
+            } else if hooks.is_off() {
                 self.inner.realloc(block, layout, size)
             } else {
-                self.resize_recorded(block, layout, size, hooks)
+                (self.shielded()).resize_recorded(block, layout, size, hooks.behind_shield())
             }
         }
     }

@@ -1,8 +1,9 @@
-//! What feeds the runtime: the allocator, scopes, managed memory and the GPU.
+//! What feeds the runtime: the allocator, C's `malloc`, scopes, managed memory and the GPU.
 
 pub(crate) mod allocator;
 #[cfg(any(feature = "wgpu-30", feature = "wgpu-31"))]
 pub(crate) mod gpu;
+mod malloc;
 pub mod manage;
 pub(crate) mod scope;
 

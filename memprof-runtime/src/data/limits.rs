@@ -37,10 +37,10 @@ pub const HISTORY_SITES: usize = 256;
 pub const DEFAULT_TABLE_BYTES: u64 = 512 << 20;
 
 macro_rules! limits {
-    ($count:ident; $($name:ident, $kind:literal, $message:literal;)*) => {
+    ($count:ident; $($(#[$attribute:meta])* $name:ident, $kind:literal, $message:literal;)*) => {
         /// A limit that a program can pass.
         #[derive(Clone, Copy)]
-        pub(crate) enum Limit { $($name),* }
+        pub(crate) enum Limit { $($(#[$attribute])* $name),* }
 
         #[allow(unused_variables)]
         const ALL: &[fn(u64) -> LimitPassed] =
@@ -73,6 +73,12 @@ limits! {
         "there were more than {CHECKPOINTS} checkpoints; an evenly spaced part of them is kept, and the last";
     BlockBytes, "block-size",
         "some blocks were recorded with over 1 PiB; each counts as 1 PiB";
+    #[cfg_attr(interposes, expect(dead_code))]
+    MallocUnsupported, "malloc-unsupported",
+        "track_malloc! records nothing here: it needs Linux with a dynamically linked glibc, on x86-64 or 64-bit ARM";
+    #[cfg_attr(not(interposes), expect(dead_code))]
+    MallocOverridden, "malloc-overridden",
+        "track_malloc! records nothing: the program links a malloc of its own, or the macro is not in the executable";
     Lost, "lost",
         "{count} events were not recorded: memprof had no memory for its tables, or a block's tag was overwritten";
 }

@@ -92,7 +92,8 @@ impl Mode {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     /// What was recorded. It decides what the host's [`Site`]s hold: exact figures, estimates, or
-    /// (in `counters`) no site at all. The sites of other domains are exact in every mode.
+    /// (in `counters`) no site at all. So it does for C's heap. The sites of other domains are
+    /// exact in every mode.
     pub mode: Mode,
     /// In `sampled`, the mean distance between samples. The standard error of an estimate of `b`
     /// bytes, for one site or any sum of sites, is at most `sqrt(b * sample_bytes)`.
@@ -151,6 +152,25 @@ pub struct Domain {
     /// Why frees cannot be seen, if so. Live, peak and growth are then absent, here and in the
     /// domain's sites, whatever their fields hold.
     pub frees_unseen: Option<String>,
+    /// Whether it is one of the two that `track_malloc!` adds.
+    pub interposed: Option<Interposed>,
+}
+
+/// The functions of C's that a domain's blocks come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interposed {
+    /// The `malloc` family. The mode decides what its sites hold, as it does for the host's.
+    Malloc,
+    /// `mmap`. Its bytes are address space, which need not be resident.
+    Mmap,
+}
+
+impl Snapshot {
+    /// Whether this is Rust's heap or C's, whose sites are exact only in the mode `exact`.
+    pub fn is_heap(&self, id: DomainId) -> bool {
+        let interposed = self.domains.get(id.index()).and_then(|it| it.interposed);
+        id == DomainId::HOST || interposed == Some(Interposed::Malloc)
+    }
 }
 
 /// An executable or a shared library.

@@ -99,6 +99,15 @@ impl Ledger {
         self.totals(domain).offer_peak(self.live_bytes(domain))
     }
 
+    /// Moves the live bytes of a domain other than the host by `change`, in steps that took them
+    /// `rise` above where they began.
+    #[cfg(interposes)]
+    pub(crate) fn publish(&self, domain: DomainId, rise: i64, change: i64) {
+        let totals = self.totals(domain);
+        totals.offer_peak(totals.published() + rise);
+        totals.publish(change);
+    }
+
     /// The highest live bytes since the last call.
     pub(crate) fn take_high(&self, domain: DomainId) -> u64 {
         self.totals(domain).take_high(self.live_bytes(domain))

@@ -23,7 +23,7 @@ impl Tag {
     }
 
     #[inline(always)]
-    pub(super) fn of_site(site: SiteId) -> Self {
+    pub(crate) fn of_site(site: SiteId) -> Self {
         Self(site.0 + Self::FIRST_SITE)
     }
 

@@ -107,7 +107,7 @@ fn at_caller<R>(
     recorded
 }
 
-fn count(thread: &Thread, domain: DomainId, size: u64, old_size: u64) {
+pub(super) fn count(thread: &Thread, domain: DomainId, size: u64, old_size: u64) {
     extras(domain).allocations.fetch_add(1, Relaxed);
     extras(domain).allocated_bytes.fetch_add(size, Relaxed);
     thread

@@ -6,6 +6,8 @@
 pub(crate) mod domain;
 pub mod hooks;
 pub(crate) mod locate;
+#[cfg_attr(not(interposes), path = "no_malloc.rs")]
+pub mod malloc;
 mod predictor;
 pub(crate) mod sample;
 pub mod scope;

@@ -18,6 +18,9 @@ pub(crate) const COUNTING: u8 = 4;
 pub(crate) const EXACT: u8 = 8;
 /// Added to either: something wants every event, so the fast paths are closed.
 const ATTENTION: u8 = 16;
+/// Added to either: `malloc` is interposed, so the inner allocator is called behind a shield. It is
+/// the sign bit, so that one comparison tells it from the rest.
+pub(crate) const SHIELDED: u8 = 128;
 
 static STATE: AtomicU8 = AtomicU8::new(UNSTARTED);
 static SAMPLING: AtomicBool = AtomicBool::new(false);
@@ -78,7 +81,7 @@ pub fn is_forked() -> bool {
 
 /// The mode, or `None` if memprof's allocator is not the program's.
 pub fn mode() -> Option<Mode> {
-    match settled() & !ATTENTION {
+    match settled() & !(ATTENTION | SHIELDED) {
         OFF => Some(Mode::Off),
         COUNTING if is_sampling() => Some(Mode::Sampled),
         COUNTING => Some(Mode::Counters),
@@ -106,6 +109,12 @@ fn settled() -> u8 {
         _ = STATE.compare_exchange(UNSTARTED, NOT_INSTALLED, Relaxed, Relaxed);
     }
     STATE.load(Acquire)
+}
+
+/// To be called once recording has started.
+#[cfg(interposes)]
+pub(crate) fn shield_rust() {
+    STATE.fetch_or(SHIELDED, Release);
 }
 
 /// Closes the fast paths until as many calls with `false` have followed.

@@ -1,5 +1,9 @@
 //! Each thread's recording state: how it is found, guarded against re-entry, and handed on.
 
+#[cfg(interposes)]
+#[path = "malloc/guest.rs"]
+mod guest;
+
 use crate::data::limits::{Limit, THREAD_NAMES};
 use crate::data::raw::ThreadNameId;
 use crate::ledger::{LEDGER, Shard};
@@ -22,6 +26,8 @@ pub(crate) struct Thread {
     pub(crate) sampler: Sampler,
     pub(crate) scopes: Scopes,
     pub(crate) locator: Locator,
+    #[cfg(interposes)]
+    pub(crate) malloc: super::malloc::Batch,
 }
 
 #[repr(C, align(128))]
@@ -56,6 +62,8 @@ const UNCOUNTED: u8 = 8;
 const MEASURED: u8 = 16;
 /// It is ending, or is memprof's, so it gives its slot back after each event.
 const PASSING: u8 = 32;
+/// Only C has allocated on it, so std may not know it yet, and it has the kernel's name.
+const GUEST: u8 = 128;
 
 pub(crate) struct Local {
     /// The fast paths are open while this is zero.
@@ -126,10 +134,16 @@ impl Local {
 
     /// Runs `record` in any state but re-entry. `None` if it did not run to its end.
     pub(crate) fn with_thread<R>(&self, record: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-        let flags = self.flags.get();
-        if flags & BUSY != 0 {
-            return None;
+        if self.flags.get() & (BUSY | GUEST) != 0 {
+            (self.flags.get() & BUSY == 0).then(|| self.leave(0))?;
         }
+        self.borrow(record)
+    }
+
+    /// The thread is not `BUSY`.
+    #[inline(always)]
+    fn borrow<R>(&self, record: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+        let flags = self.flags.get();
         self.flags.set(flags | BUSY);
         if flags & DETACHED != 0 && self.attach(flags & PASSING != 0).is_none() {
             self.flags.set(flags);
@@ -170,7 +184,10 @@ impl Local {
 
     #[cold]
     fn attach(&self, passing: bool) -> Option<()> {
-        if !passing {
+        if self.flags.get() & GUEST != 0 {
+            #[cfg(interposes)]
+            self.name.set(guest::name());
+        } else if !passing {
             // std's handle is gone once its destructor has run, and asking for it then panics.
             self.name
                 .set(catch_unwind(current_name).unwrap_or_default());
@@ -211,6 +228,17 @@ impl Local {
             .store(FREE, Release);
     }
 
+    /// Gives the slot up, and sets the flags `then`. The thread is attached, and not `BUSY`.
+    #[cold]
+    fn leave(&self, then: u8) {
+        let flags = self.flags.get();
+        self.flags.set(flags | BUSY);
+        self.detach();
+        ATTACHED.fetch_sub(1, Relaxed);
+        self.flags
+            .set(flags & !(MEASURED | GUEST) | DETACHED | then);
+    }
+
     fn with_flag<R>(&self, set: u8, clear: u8, work: impl FnOnce() -> R) -> R {
         struct Restore<'a>(&'a Cell<u8>, u8);
 
@@ -232,6 +260,8 @@ fn new_slot() -> Option<&'static Slot> {
     let mut shard = Shard::new(&LEDGER, seed)?;
     let thread = Thread {
         sampler: Sampler::new(&mut shard.random),
+        #[cfg(interposes)]
+        malloc: super::malloc::Batch::new(&mut shard.random)?,
         shard,
         scopes: Scopes::new(id)?,
         locator: Locator::new()?,
@@ -242,12 +272,12 @@ fn new_slot() -> Option<&'static Slot> {
 }
 
 fn current_name() -> ThreadNameId {
-    let handle = std::thread::current();
+    name_id(std::thread::current().name())
+}
+
+fn name_id(name: Option<&str>) -> ThreadNameId {
     // Before `main`, std does not know yet which thread is the main one.
-    let Some(name) = handle
-        .name()
-        .or_else(|| sys::is_main_thread().then_some("main"))
-    else {
+    let Some(name) = name.or_else(|| sys::is_main_thread().then_some("main")) else {
         return ThreadNameId::default();
     };
     let id = NAMES
@@ -262,12 +292,8 @@ fn current_name() -> ThreadNameId {
 /// Hands the slot on. Destructors that run later borrow one for each event.
 fn on_exit() {
     let local = Local::get();
-    let flags = local.flags.get();
-    if flags & (DETACHED | BUSY) == 0 {
-        local.flags.set(flags | BUSY);
-        local.detach();
-        ATTACHED.fetch_sub(1, Relaxed);
-        local.flags.set(flags & !MEASURED | DETACHED | PASSING);
+    if local.flags.get() & (DETACHED | BUSY) == 0 {
+        local.leave(PASSING);
     }
 }
 

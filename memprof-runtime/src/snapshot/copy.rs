@@ -6,7 +6,7 @@ use crate::data::limits::{self, LARGE_BLOCK_BYTES, PEAK_ERROR_PER_THREAD};
 use crate::data::raw::{self, DomainId, Gauge, Mode, Snapshot};
 use crate::ledger::LEDGER;
 use crate::record::thread::{self, Local};
-use crate::record::{domain, hooks, sample, scope, state};
+use crate::record::{domain, hooks, malloc, sample, scope, state};
 use crate::snapshot::{history, reset, timeline};
 use crate::sys::clock;
 use crate::{store, unwind};
@@ -79,7 +79,11 @@ pub(crate) fn since_start() -> Snapshot {
 }
 
 fn add_up(snapshot: &mut Snapshot, id: DomainId, peak_bytes: u64) -> raw::Domain {
+    let c_heap = malloc::totals(id);
+    let is_mmap = malloc::mappings_domain() == Some(id);
     let mut domain = raw::Domain {
+        interposed: (c_heap.as_ref())
+            .map_or(is_mmap.then_some(raw::Interposed::Mmap), |it| it.interposed),
         name: domain::name(id).to_owned(),
         frees_unseen: domain::frees_unseen(id).map(str::to_owned),
         peak_error_bytes: peak_error_bytes(id),
@@ -92,6 +96,12 @@ fn add_up(snapshot: &mut Snapshot, id: DomainId, peak_bytes: u64) -> raw::Domain
         }
         domain.live_bytes = LEDGER.live_bytes(id).max(0) as u64;
         domain.peak_bytes = peak_bytes.max(domain.live_bytes);
+    } else if let Some(totals) = c_heap.filter(|_| snapshot.mode != Mode::Exact) {
+        domain = raw::Domain {
+            name: domain.name,
+            peak_error_bytes: peak_error_bytes(DomainId::HOST),
+            ..totals
+        };
     } else {
         add_up_sites(&mut snapshot.sites, id, peak_bytes, &mut domain);
     }

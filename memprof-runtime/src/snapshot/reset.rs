@@ -5,7 +5,7 @@
 
 use crate::data::raw::{self, DomainId, Snapshot};
 use crate::ledger::LEDGER;
-use crate::record::{domain, scope, state, thread};
+use crate::record::{domain, malloc, scope, state, thread};
 use crate::snapshot::copy;
 use crate::store::Lock;
 use crate::sys::clock;
@@ -72,7 +72,16 @@ pub fn totals() -> impl Iterator<Item = Totals> {
         .into_iter()
         .flatten();
     domains.map(|id: DomainId| {
-        let (allocations, allocated_bytes) = domain::cumulative(id);
+        let now = malloc::totals(id).unwrap_or_else(|| {
+            let (allocations, allocated_bytes) = domain::cumulative(id);
+            raw::Domain {
+                allocations,
+                allocated_bytes,
+                live_bytes: LEDGER.live_bytes(id).max(0) as u64,
+                peak_bytes: LEDGER.peak_bytes(id),
+                ..raw::Domain::default()
+            }
+        });
         let baseline = BASELINE.lock().clone();
         let before = baseline
             .as_ref()
@@ -80,11 +89,14 @@ pub fn totals() -> impl Iterator<Item = Totals> {
         let frees_seen = domain::frees_unseen(id).is_none();
         Totals {
             name: domain::name(id),
-            allocations: allocations.saturating_sub(before.map_or(0, |before| before.allocations)),
-            allocated_bytes: allocated_bytes
+            allocations: now
+                .allocations
+                .saturating_sub(before.map_or(0, |before| before.allocations)),
+            allocated_bytes: now
+                .allocated_bytes
                 .saturating_sub(before.map_or(0, |before| before.allocated_bytes)),
-            live_bytes: frees_seen.then(|| LEDGER.live_bytes(id).max(0) as u64),
-            peak_bytes: frees_seen.then(|| LEDGER.peak_bytes(id)),
+            live_bytes: frees_seen.then_some(now.live_bytes),
+            peak_bytes: frees_seen.then_some(now.peak_bytes),
         }
     })
 }

@@ -3,6 +3,8 @@
 //! They take their memory from the system, never from the program's allocator, and never move or
 //! free it. That is why readers need no lock.
 
+#[cfg(interposes)]
+mod address_map;
 mod arena;
 mod counter;
 pub(crate) mod histogram;
@@ -13,6 +15,8 @@ mod memory;
 pub(crate) mod model;
 mod names;
 pub(crate) mod random;
+#[cfg(interposes)]
+mod range_map;
 mod table;
 
 pub(crate) use arena::Arena;
@@ -24,6 +28,8 @@ pub(crate) use names::Names;
 #[cfg(target_os = "linux")]
 pub(crate) use names::keep_bytes;
 pub(crate) use table::Table;
+#[cfg(interposes)]
+pub(crate) use {address_map::AddressMap, range_map::RangeMap, range_map::Ranges};
 
 #[cfg(all(test, loom))]
 pub(crate) use model::atomic;

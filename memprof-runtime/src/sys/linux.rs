@@ -7,7 +7,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-fn page_size() -> usize {
+pub(crate) fn page_size() -> usize {
     // SAFETY: the call has no effect.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
@@ -73,6 +73,8 @@ pub(crate) fn is_readable(address: usize) -> bool {
 /// The addresses of the calling thread's own stack.
 #[cfg(reads_stacks)]
 pub(crate) fn stack_bounds() -> Option<std::ops::Range<usize>> {
+    #[cfg(interposes)]
+    (!super::interposer::is_under_foreign_locks()).then_some(())?;
     let mut attributes = MaybeUninit::uninit();
     let (mut low, mut size) = (ptr::null_mut(), 0);
     // SAFETY: the attributes are used only after the first call has filled them in.

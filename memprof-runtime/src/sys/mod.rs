@@ -3,6 +3,8 @@
 #[cfg(not(any(unix, windows)))]
 mod bare;
 pub(crate) mod clock;
+#[cfg(interposes)]
+pub(crate) mod interposer;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]

@@ -7,6 +7,8 @@ use std::ptr::{self, NonNull};
 
 /// Maps zeroed pages.
 pub(crate) fn map(bytes: usize) -> Option<NonNull<u8>> {
+    #[cfg(interposes)]
+    let _shield = super::interposer::Shield::raise();
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let kind = libc::MAP_PRIVATE | libc::MAP_ANON;
     // SAFETY: a new anonymous mapping overlaps nothing.

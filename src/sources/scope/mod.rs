@@ -71,7 +71,7 @@ pub(crate) mod api {
     /// What `#[track_mem]` expands to. Any of it can change in any release.
     #[doc(hidden)]
     pub mod __private {
-        pub use memprof_runtime::scope::Callsite;
+        pub use memprof_runtime::{interpose_malloc, scope::Callsite};
         pub use std::string::String;
 
         pub use crate::sources::manage::purpose::with_purpose;

@@ -14,7 +14,7 @@ use crate::store::{Zeroed, zeroed_slice};
 use crate::sys::clock::fast_ns;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Where a block is, and how large. Outside the host the address is zero.
+/// Where a block is, and how large. Outside the two heaps the address is zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Extent {
     pub(crate) address: usize,
@@ -25,6 +25,12 @@ impl Extent {
     /// A block that has no address here.
     pub(crate) fn of_size(size: u64) -> Self {
         Self { address: 0, size }
+    }
+
+    #[inline(always)]
+    fn is_always_timed(self, domain: DomainId) -> bool {
+        let is_on_a_heap = domain == DomainId::HOST || self.address != 0;
+        !is_on_a_heap || self.size >= LARGE_BLOCK_BYTES as u64
     }
 }
 
@@ -137,7 +143,7 @@ impl Shard {
         let size = block.size;
         counters.allocate(self.epoch(domain), size, 1, size, &mut self.spare);
         self.shift(domain, size as i64);
-        if domain == DomainId::HOST && size < LARGE_BLOCK_BYTES as u64 && counters.skips_timing() {
+        if !block.is_always_timed(domain) && counters.skips_timing() {
             return counters.tag();
         }
         self.time(domain, counters, block)
@@ -145,8 +151,7 @@ impl Shard {
 
     #[inline(never)]
     fn time(&mut self, domain: DomainId, counters: &'static SiteCounters, block: Extent) -> Tag {
-        let always = domain != DomainId::HOST || block.size >= LARGE_BLOCK_BYTES as u64;
-        let weight = if always {
+        let weight = if block.is_always_timed(domain) {
             1
         } else {
             counters.restart_countdown(&mut self.random)
@@ -240,6 +245,28 @@ impl Shard {
         })
     }
 
+    /// Takes `freed` bytes off a live block, which keeps its tag. If that cuts it in two, the
+    /// second part, of `split_off` bytes, has the tag of its site from now on.
+    #[cfg(interposes)]
+    pub(crate) fn trim(&mut self, domain: DomainId, tag: Tag, freed: u64, split_off: Option<u64>) {
+        self.look_for_peak(domain);
+        if let Some(counters) = self
+            .ledger
+            .site_of(tag)
+            .and_then(|site| self.counters(site))
+        {
+            let blocks = u64::from(split_off.is_some()).wrapping_neg();
+            counters.release(self.epoch(domain), blocks, freed);
+        }
+        if let Some(record) = self.ledger.record(tag)
+            && let Some(block) = record.get()
+        {
+            let bytes = block.bytes - freed - split_off.unwrap_or(0);
+            record.set(&SampledBlock { bytes, ..block });
+        }
+        self.shift(domain, (freed as i64).wrapping_neg());
+    }
+
     /// Ends a sampled block's life at its site and begins another, before it changes holders.
     pub(crate) fn restart_life(&mut self, tag: Tag) -> Option<()> {
         let record = self.ledger.record(tag)?;
@@ -268,33 +295,34 @@ impl Shard {
         tag
     }
 
-    /// Records a host block in the totals, and at a site only if it is sampled. If it was made by
+    /// Records a heap's block in the totals, and at a site only if it is sampled. If it was made by
     /// a realloc, `old` is what it was before. Returns its tag.
+    #[inline(always)]
     pub(crate) fn count_allocation(
         &mut self,
+        domain: DomainId,
         old: Option<(Tag, Extent)>,
         new: Extent,
         sample: Option<Sample>,
     ) -> Tag {
-        const HOST: DomainId = DomainId::HOST;
         let old_size = old.map_or(0, |(_, old)| old.size);
         if let Some((tag, old)) = old {
-            self.look_for_peak(HOST);
-            if self.release(HOST, tag, old).is_some() {
+            self.look_for_peak(domain);
+            if self.release(domain, tag, old).is_some() {
                 self.close_record(tag);
             }
         }
         let tag = sample.and_then(|sample| {
             let (counters, blocks) = (sample.counters, sample.blocks.into());
             let tag = self.open_record(counters, new, sample.blocks, sample.bytes)?;
-            let epoch = self.epoch(HOST);
+            let epoch = self.epoch(domain);
             counters.allocate(epoch, new.size, blocks, sample.bytes, &mut self.spare);
             if old.is_some() {
                 counters.note_reallocs(blocks, old_size, new.size, &mut self.spare);
             }
             Some(tag)
         });
-        self.shift(HOST, new.size.wrapping_sub(old_size) as i64);
+        self.shift(domain, new.size.wrapping_sub(old_size) as i64);
         tag.unwrap_or(Tag::PLAIN)
     }
 

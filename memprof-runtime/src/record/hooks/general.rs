@@ -38,7 +38,7 @@ pub fn set_paused(paused: bool) {
 }
 
 /// Whose a block is that this thread allocates now.
-pub(super) fn owner(local: &Local) -> Owner {
+pub(crate) fn owner(local: &Local) -> Owner {
     match local.owner() {
         Owner::Program if PAUSED.load(Relaxed) => Owner::Nobody,
         owner => owner,
@@ -133,7 +133,7 @@ pub(super) unsafe fn record(
     }
     let tag = thread
         .shard
-        .count_allocation(old.map(|old| (old.tag, old.block)), new, sample);
+        .count_allocation(HOST, old.map(|old| (old.tag, old.block)), new, sample);
     count_in_scopes(thread, new, old);
     tag
 }
@@ -156,7 +156,7 @@ pub(super) fn record_at(
             Limit::Lost.pass();
             thread
                 .shard
-                .count_allocation(old.map(|old| (old.tag, old.block)), new, None)
+                .count_allocation(HOST, old.map(|old| (old.tag, old.block)), new, None)
         }
     };
     if let Some(counters) = counters {

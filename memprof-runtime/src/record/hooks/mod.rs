@@ -12,13 +12,15 @@ mod pooled;
 mod tags;
 
 pub(crate) use general::own_heap_bytes;
+#[cfg(interposes)]
+pub(crate) use general::owner;
 pub use general::set_paused;
 pub use pooled::Pooled;
 pub(crate) use tags::TRAILER_BYTES;
 
 use crate::data::raw::Mode;
 use crate::ledger::{Extent, LEDGER, Tag};
-use crate::record::state::{self, COUNTING, EXACT, OFF};
+use crate::record::state::{self, COUNTING, EXACT, OFF, SHIELDED};
 use crate::record::thread::Local;
 use crate::unwind::Registers;
 use std::alloc::Layout;
@@ -70,6 +72,24 @@ impl Hooks {
     #[inline(always)]
     pub fn is_exact(self) -> bool {
         self.0 == EXACT
+    }
+
+    /// Whether these are `plain`, but for a shield.
+    #[inline(always)]
+    pub fn is_shielded(self, plain: Self) -> bool {
+        self.0 == plain.0 | SHIELDED
+    }
+
+    /// Whether something is recorded, and the inner allocator needs no shield.
+    #[inline(always)]
+    pub fn is_unshielded(self) -> bool {
+        self.0 as i8 > OFF as i8
+    }
+
+    /// The hooks to use once the shield is seen to.
+    #[inline(always)]
+    pub fn behind_shield(self) -> Self {
+        Self(self.0 & !SHIELDED)
     }
 
     /// Whether the mode is fixed. Until it is, only [`Self::start`] may be called.
