@@ -9,7 +9,7 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed={AS_ON_APPLE}");
     println!(
-        "cargo::rustc-check-cfg=cfg(reads_stacks, tuned_unwinder, frame_pointer_unwinder, interposes, loom)"
+        "cargo::rustc-check-cfg=cfg(reads_stacks, tuned_unwinder, frame_pointer_unwinder, interposes, scans, loom)"
     );
 
     let known_processor = is("CARGO_CFG_TARGET_POINTER_WIDTH", "64")
@@ -20,6 +20,9 @@ fn main() {
         std::env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|it| it.contains("crt-static"));
     if known_processor && linux && is("CARGO_CFG_TARGET_ENV", "gnu") && !is_static {
         println!("cargo::rustc-cfg=interposes");
+    }
+    if known_processor && linux && !apple && is("CARGO_CFG_TARGET_ARCH", "x86_64") {
+        println!("cargo::rustc-cfg=scans");
     }
     if known_processor && (linux || apple) {
         println!("cargo::rustc-cfg=reads_stacks");

@@ -21,7 +21,7 @@ pub use record::state::{is_forked, is_recording, mode};
 pub use record::thread::{internal, uncounted};
 pub use record::{hooks, malloc, scope};
 pub use snapshot::reset::{Totals, reset_all, reset_peak, totals};
-pub use snapshot::{copy::snapshot, history, timeline};
+pub use snapshot::{copy::snapshot, history, scan, timeline};
 pub use sys::clock::now_ns;
 
 /// Kinds of memory other than the heap.

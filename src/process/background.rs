@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use memprof_runtime::os::{OwnThread, signal};
-use memprof_runtime::{alarm, history, now_ns, oom_retry, timeline};
+use memprof_runtime::{alarm, history, now_ns, oom_retry, scan, timeline};
 
 use super::run::{self, Run};
 use super::{dump, exit, folder, source, system, threshold, warn};
@@ -44,6 +44,7 @@ fn work() {
         (timeline_point, FIRST_FILE_NS),
         (|_| history::add_point(), 0),
         (|_| system::watch(), FIRST_FILE_NS),
+        (|_| scan::by_clock(), 0),
         (threshold::look, 0),
         (timed_dump, first_dump_ns),
         #[cfg(feature = "http")]
@@ -71,6 +72,7 @@ fn answer_requests(run: &Run) {
         exit::report();
     }
     if let Some(asked) = signal::take_dump_request()
+        && let () = scan::now(false, Duration::MAX)
         && let Some(path) = dump::SIGNALLED.add(run, asked.name().into())
     {
         warn(&format!(

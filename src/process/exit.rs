@@ -32,7 +32,7 @@ pub(super) extern "C" fn at_exit() {
 #[cfg(target_os = "linux")]
 fn is_left_to_the_background() -> bool {
     use os::exit_handoff::{Outcome, ask};
-    os::write_stderr(match ask() {
+    os::write_stderr(match memprof_runtime::scan::while_exiting(ask) {
         Outcome::Done => return true,
         Outcome::Declined => return false,
         Outcome::NoMemory => "memprof: no report, since there is no memory left for one\n",

@@ -16,7 +16,7 @@ pub(crate) mod system;
 pub(crate) mod threshold;
 
 pub(crate) use control::snapshot;
-pub(crate) use settings::{Defaults, choose_mode};
+pub(crate) use settings::{Defaults, choose_mode, wants_holders};
 
 use memprof_runtime::Mode;
 use memprof_runtime::os::{self, signal};
@@ -41,7 +41,14 @@ pub(crate) fn start(mode: Mode, defaults: Defaults, sources: &'static [source::S
     for &threshold in &settings.dump_at {
         threshold::add(threshold, None);
     }
-    let run = run::begin(settings);
+    let no_scans = wants_holders(defaults)
+        .then(|| obstacle_to_scans(mode))
+        .flatten();
+    if let Some(why) = no_scans {
+        warn(&format!("there will be no holders: {why}"));
+    }
+    memprof_runtime::scan::start();
+    let run = run::begin(settings, no_scans);
     let settings = &run.settings;
     #[cfg(feature = "http")]
     http::start(run);
@@ -54,6 +61,14 @@ pub(crate) fn start(mode: Mode, defaults: Defaults, sources: &'static [source::S
     }
     if background::start() {
         catch_signals(settings);
+    }
+}
+
+/// Why the heap cannot be scanned, if so. It does not allocate.
+pub(crate) fn obstacle_to_scans(mode: Mode) -> Option<&'static str> {
+    match mode {
+        Mode::Exact => memprof_runtime::scan::obstacle(),
+        _ => Some("a scan needs MEMPROF_MODE=exact"),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 use std::sync::OnceLock;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use memprof_runtime::{internal, os};
+use memprof_runtime::{internal, os, scan};
 
 use super::settings::Settings;
 use super::source::{self, Event};
@@ -17,16 +17,19 @@ pub(super) struct Run {
     pub(super) started: SystemTime,
     /// The process that started recording. A forked child has another id.
     pub(super) first_pid: u32,
+    /// Why the heap is not scanned, although that was asked for.
+    no_scans: Option<&'static str>,
     /// Read at the start: once the file is replaced, the system no longer gives its plain path.
     executable: String,
 }
 
 static RUN: OnceLock<Run> = OnceLock::new();
 
-pub(super) fn begin(settings: Settings) -> &'static Run {
+pub(super) fn begin(settings: Settings, no_scans: Option<&'static str>) -> &'static Run {
     let executable = std::env::current_exe().unwrap_or_default();
     RUN.get_or_init(|| Run {
         settings,
+        no_scans,
         program: program_name(&executable),
         started: SystemTime::now(),
         first_pid: std::process::id(),
@@ -49,6 +52,18 @@ pub(super) fn current() -> Option<&'static Run> {
     RUN.get()
 }
 
+/// Other profiles have the scans that were made by themselves.
+fn scan_for(reason: &Reason) {
+    /// Whoever ends the process by a signal will not wait for long.
+    const LONGEST_AT_A_SIGNAL: Duration = Duration::from_secs(2);
+    match reason {
+        Reason::Exit => scan::now(true, Duration::MAX),
+        Reason::Snapshot => scan::now(false, Duration::MAX),
+        Reason::Signal(_) => scan::now(false, LONGEST_AT_A_SIGNAL),
+        Reason::Dump(_) | Reason::Failure(_) => {}
+    }
+}
+
 pub(super) fn profile(reason: Reason) -> Profile {
     internal(|| {
         source::notify(Event::BeforeSnapshot);
@@ -58,6 +73,7 @@ pub(super) fn profile(reason: Reason) -> Profile {
             Reason::Exit | Reason::Snapshot => system::read_with_allocators(),
             Reason::Dump(_) | Reason::Signal(_) | Reason::Failure(_) => system::read(),
         };
+        scan_for(&reason);
         let mut recording = memprof_runtime::snapshot();
         let mut process = Process {
             pid: if os::SUPPORTED { std::process::id() } else { 0 },
@@ -68,6 +84,7 @@ pub(super) fn profile(reason: Reason) -> Profile {
         };
         if let Some(run) = current() {
             process.program.clone_from(&run.program);
+            process.no_scans = run.no_scans.map(String::from);
             process.own_crates.clone_from(&run.settings.own_crates);
             process.thresholds.clone_from(&run.settings.thresholds);
             process.started_unix_ms = run

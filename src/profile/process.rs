@@ -20,6 +20,9 @@ pub(crate) struct Process {
     pub thresholds: String,
     #[serde(default)]
     pub system: System,
+    /// Why the heap was not scanned, although that was asked for.
+    #[serde(default)]
+    pub no_scans: Option<String>,
 }
 
 /// Why a profile was taken. A new variant goes last.

@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 structs! {
     Snapshot: mode, sample_bytes, since_ns, taken_ns, domains, modules, frames, stacks, threads,
-        scopes, scope_paths, tallies, sites, blocks, timeline, history, own_memory, limits;
+        scopes, scope_paths, tallies, sites, blocks, timeline, history, own_memory, limits,
+        #[serde(default)] scans;
     Domain: name, allocations, allocated_bytes, live_bytes, peak_bytes, peak_ns, peak_error_bytes,
         frees_unseen, #[serde(default)] interposed;
     Module: path, build_id, bias, start, end;
@@ -29,8 +30,13 @@ structs! {
     HistoryPoint: time_ns, checkpoint, live_bytes, unlisted_at_most;
     OwnMemory: table_bytes, heap_bytes, tag_bytes;
     LimitPassed: kind, message;
+    Scan: time_ns, at_exit, pause_ns, duration_ns, scratch_bytes, partial, roots, nodes;
+    Root: kind, module, offset, site;
+    HeldBlocks: root, parent, site, blocks, bytes, elements, spare_bytes, ring_spare_bytes,
+        unsliced_bytes, pinned_bytes, blocks_in_cycles;
 }
 enums! {
+    RootKind: Unreachable, Unknown, Static, ThreadLocal, Frame, Register, Others;
     Mode: Exact, Sampled, Counters, Off;
     Interposed: Malloc, Mmap;
     Gauge: Live, High, Resident, Allocated, Reserved, DriverUsage, DriverBudget, Staging, Retained;

@@ -1,6 +1,6 @@
 //! Checks every id of a loaded profile, so that views can index tables and follow parents freely.
 
-use memprof_runtime::raw::{Place, ScopePathId, SiteId, Snapshot};
+use memprof_runtime::raw::{ModuleId, Place, ScopePathId, SiteId, Snapshot};
 
 use super::names::{INLINE_DEPTH, Names};
 use super::{Contents, Error, file::damaged};
@@ -13,6 +13,7 @@ pub(super) fn contents(contents: &Contents) -> Result<(), Error> {
 
 fn recording(it: &Snapshot) -> Result<(), Error> {
     let has_site = |site: SiteId| site.index() < it.sites.len();
+    let has_module = |id: ModuleId| id.index() < it.modules.len();
     let has_path = |path: ScopePathId| path.index() < it.scope_paths.len().max(1);
     let has_place = |place: Place| {
         place.domain.index() < it.domains.len()
@@ -21,7 +22,7 @@ fn recording(it: &Snapshot) -> Result<(), Error> {
             && place.thread.index() < it.threads.len()
     };
     let modules = it.frames.iter().filter_map(|frame| frame.module);
-    check("frames", modules, |id| id.index() < it.modules.len())?;
+    check("frames", modules, has_module)?;
     let stacks = it.stacks.iter().enumerate().skip(2);
     check("stacks", stacks, |(at, node)| {
         node.parent.index() < at && node.frame.index() < it.frames.len()
@@ -37,6 +38,16 @@ fn recording(it: &Snapshot) -> Result<(), Error> {
     check("blocks", &it.blocks, |block| has_site(block.site))?;
     let history = it.history.iter().flat_map(|point| &point.live_bytes);
     check("history", history, |&(site, _)| has_site(site))?;
+    it.scans.iter().try_for_each(|scan| {
+        check("roots", &scan.roots, |root| {
+            root.site.is_none_or(has_site) && root.module.is_none_or(has_module)
+        })?;
+        check("holders", scan.nodes.iter().enumerate(), |(at, node)| {
+            node.site.is_none_or(has_site)
+                && (node.root as usize) < scan.roots.len()
+                && node.parent.is_none_or(|parent| (parent as usize) < at)
+        })
+    })?;
     check("timeline", &it.timeline.series, |series| {
         series.domain.index() < it.domains.len()
             && series.values.len() == it.timeline.times_ns.len()

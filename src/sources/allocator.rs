@@ -50,6 +50,7 @@ impl<A> Allocator<A> {
             defaults: Defaults {
                 mode: Mode::Exact,
                 report: true,
+                holders: false,
             },
         }
     }
@@ -57,6 +58,21 @@ impl<A> Allocator<A> {
     /// The mode to use unless `MEMPROF_MODE` is set. Without this it is `Mode::Exact`.
     pub const fn mode(mut self, mode: crate::profile::Mode) -> Self {
         self.defaults.mode = mode.raw();
+        self
+    }
+
+    /// Scans the heap now and then to find what holds each block, unless `MEMPROF_HOLDERS=off`.
+    ///
+    /// A scan stops the program's threads for a moment. It needs [`Mode::Exact`], and Linux on
+    /// x86-64.
+    ///
+    /// ```
+    /// #[global_allocator]
+    /// static ALLOC: memprof::Allocator = memprof::Allocator::system().holders();
+    /// # fn main() {}
+    /// ```
+    pub const fn holders(mut self) -> Self {
+        self.defaults.holders = true;
         self
     }
 
@@ -89,9 +105,11 @@ impl<A> Allocator<A> {
 #[cold]
 fn start(defaults: Defaults) -> Hooks {
     if !memprof_runtime::os::SUPPORTED {
-        return Hooks::start(Mode::Off, &|_| {});
+        return Hooks::start(Mode::Off, false, &|_| {});
     }
-    Hooks::start(process::choose_mode(defaults), &|mode| {
+    let mode = process::choose_mode(defaults);
+    let lists = process::wants_holders(defaults) && process::obstacle_to_scans(mode).is_none();
+    Hooks::start(mode, lists, &|mode| {
         process::start(mode, defaults, super::ALL)
     })
 }

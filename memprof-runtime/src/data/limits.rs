@@ -35,11 +35,18 @@ pub const CHECKPOINTS: usize = 256;
 pub const HISTORY_SITES: usize = 256;
 /// The size of the tables of stacks and sites past which new stacks fold into their callers.
 pub const DEFAULT_TABLE_BYTES: u64 = 512 << 20;
+/// The live blocks that a scan can take.
+pub const SCANNED_BLOCKS: usize = 500_000_000;
+/// The nodes of one scan's tree. To fit them, blocks that hold little are summed more coarsely.
+pub const SCAN_NODES: usize = 4096;
+/// Scans in a profile. The fullest and the last two are always among them.
+pub const KEPT_SCANS: usize = 20;
 
 macro_rules! limits {
     ($count:ident; $($(#[$attribute:meta])* $name:ident, $kind:literal, $message:literal;)*) => {
         /// A limit that a program can pass.
         #[derive(Clone, Copy)]
+        #[cfg_attr(not(scans), allow(dead_code))]
         pub(crate) enum Limit { $($(#[$attribute])* $name),* }
 
         #[allow(unused_variables)]
@@ -79,6 +86,10 @@ limits! {
     #[cfg_attr(not(interposes), expect(dead_code))]
     MallocOverridden, "malloc-overridden",
         "track_malloc! records nothing: the program links a malloc of its own, or the macro is not in the executable";
+    Unlisted, "unlisted",
+        "there was no memory to list some live blocks, so scans leave them out";
+    Scan, "scan",
+        "some scans were given up: there was no memory for them, or more than {SCANNED_BLOCKS} blocks were live";
     Lost, "lost",
         "{count} events were not recorded: memprof had no memory for its tables, or a block's tag was overwritten";
 }

@@ -1,4 +1,5 @@
 //! Ids, plain data and the stated limits: what every other layer speaks in.
 
+pub(crate) mod heap;
 pub mod limits;
 pub mod raw;

@@ -2,6 +2,8 @@
 //!
 //! Times are nanoseconds since recording started.
 
+pub use super::heap::{HeldBlocks, Root, RootKind, Scan};
+
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
@@ -130,6 +132,8 @@ pub struct Snapshot {
     pub own_memory: OwnMemory,
     /// The limits that were passed.
     pub limits: Vec<LimitPassed>,
+    /// The scans of the heap that are kept, oldest first.
+    pub scans: Vec<Scan>,
 }
 
 /// The totals of one kind of memory.

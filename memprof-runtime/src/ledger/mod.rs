@@ -27,6 +27,8 @@ pub(crate) use catalog::Catalog;
 pub(crate) use counters::SiteCounters;
 pub(crate) use shard::{Extent, Sample, Shard};
 pub(crate) use tag::Tag;
+#[cfg(scans)]
+pub(crate) use totals::BATCH;
 
 use crate::data::limits::DOMAINS;
 use crate::data::raw::DomainId;
@@ -82,6 +84,12 @@ impl Ledger {
     /// The host's bytes that no shard has published yet.
     fn pending_bytes(&self) -> i64 {
         self.shards.iter().map(shard::Shared::pending).sum()
+    }
+
+    /// A domain's live bytes, without what threads have not published yet.
+    #[inline(always)]
+    pub(crate) fn published_bytes(&self, domain: DomainId) -> i64 {
+        self.totals(domain).published()
     }
 
     /// A domain's live bytes.

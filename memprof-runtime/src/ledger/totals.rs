@@ -13,7 +13,7 @@ use crate::store::atomic::{AtomicI64, AtomicU64};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 
 /// How far a thread's pending bytes may drift before they are published.
-pub(super) const BATCH: i64 = 24 << 10;
+pub(crate) const BATCH: i64 = 24 << 10;
 /// How far the threshold is put above the view while other threads are active, so that a growing heap
 /// does not write to the shared line at each step.
 pub(super) const SLACK: i64 = 16 << 10;

@@ -1,12 +1,12 @@
 //! Lets the background thread sleep until a time, or until it is woken.
 
 use crate::sys;
+pub use crate::sys::clock::nap;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
 static RINGING: AtomicU32 = AtomicU32::new(0);
-pub(crate) static NAPS: AtomicU32 = AtomicU32::new(0);
 
 /// Ends the current or the next [`sleep`]. It may be called from a signal handler.
 pub fn ring() {
@@ -18,10 +18,4 @@ pub fn ring() {
 pub fn sleep(longest: Duration) {
     sys::wait(&RINGING, 0, longest);
     RINGING.swap(0, Acquire);
-}
-
-/// Sleeps as one step of a wait that has a bound, so that it does not pass for being stuck.
-pub fn nap(time: Duration) {
-    NAPS.fetch_add(1, Release);
-    std::thread::sleep(time);
 }

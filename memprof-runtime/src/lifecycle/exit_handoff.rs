@@ -50,7 +50,7 @@ pub fn ask() -> Outcome {
         let withdraw = || STATE.compare_exchange(ASKED, IDLE, SeqCst, SeqCst).is_ok();
         // A callback can take any time, and may be what is exiting.
         let is_away = oom_retry::IN_CALLBACK.load(SeqCst) || asked.elapsed() >= LONGEST_TO_BEGIN;
-        let naps = alarm::NAPS.load(SeqCst);
+        let naps = crate::sys::clock::NAPS.load(SeqCst);
         match state {
             DONE => return Outcome::Done,
             _ if asked.elapsed() >= LONGEST_FOR_MEMORY && oom_retry::is_waiting() => {
@@ -62,7 +62,7 @@ pub fn ask() -> Outcome {
         }
         // One of memprof's own locks is waited for in short naps, so a look can find it awake.
         found_asleep = match repeat::is_background_thread_asleep() {
-            true if naps != alarm::NAPS.load(SeqCst) => found_asleep,
+            true if naps != crate::sys::clock::NAPS.load(SeqCst) => found_asleep,
             true => found_asleep + 1,
             false => found_asleep.saturating_sub(2),
         };

@@ -52,11 +52,11 @@ pub(crate) fn totals(_: DomainId) -> Option<raw::Domain> {
     None
 }
 
-#[allow(dead_code)]
+#[cfg(scans)]
 pub(crate) fn list_every_block() {}
 
-#[allow(dead_code)]
+#[cfg(scans)]
 pub(crate) fn visit_blocks(_: impl FnMut(usize, u64, Tag)) {}
 
-#[allow(dead_code)]
+#[cfg(scans)]
 pub(crate) fn visit_anonymous_mappings(_: impl FnMut(usize, usize, Tag)) {}

@@ -18,6 +18,8 @@ pub(crate) const COUNTING: u8 = 4;
 pub(crate) const EXACT: u8 = 8;
 /// Added to either: something wants every event, so the fast paths are closed.
 const ATTENTION: u8 = 16;
+/// Added to `EXACT`, for good: live blocks are listed for scans.
+pub(crate) const LISTING: u8 = 32;
 /// Added to either: `malloc` is interposed, so the inner allocator is called behind a shield. It is
 /// the sign bit, so that one comparison tells it from the rest.
 pub(crate) const SHIELDED: u8 = 128;
@@ -39,8 +41,9 @@ pub(crate) fn is_started(state: u8) -> bool {
 /// Fixes the mode, unless another thread was first. The first then runs `on_start`, as memprof's
 /// own code. Returns the state.
 #[cold]
-pub(crate) fn start(mode: Mode, on_start: impl FnOnce(Mode)) -> u8 {
+pub(crate) fn start(mode: Mode, lists: bool, on_start: impl FnOnce(Mode)) -> u8 {
     let state = match mode {
+        Mode::Exact if lists => EXACT | LISTING,
         Mode::Exact => EXACT,
         Mode::Sampled | Mode::Counters => COUNTING,
         Mode::Off => OFF,
@@ -81,13 +84,18 @@ pub fn is_forked() -> bool {
 
 /// The mode, or `None` if memprof's allocator is not the program's.
 pub fn mode() -> Option<Mode> {
-    match settled() & !(ATTENTION | SHIELDED) {
+    match settled() & !(ATTENTION | LISTING | SHIELDED) {
         OFF => Some(Mode::Off),
         COUNTING if is_sampling() => Some(Mode::Sampled),
         COUNTING => Some(Mode::Counters),
         EXACT => Some(Mode::Exact),
         _ => None,
     }
+}
+
+#[cfg(scans)]
+pub(crate) fn is_listing() -> bool {
+    get() & LISTING != 0
 }
 
 pub(crate) fn is_sampling() -> bool {

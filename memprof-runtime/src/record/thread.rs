@@ -174,6 +174,18 @@ impl Local {
         (self.flags.get() & PASSING == 0).then(|| self.with_thread(record))?
     }
 
+    #[cfg(scans)]
+    pub(crate) fn name(&self) -> ThreadNameId {
+        self.name.get()
+    }
+
+    /// Whether this is a thread of memprof's own.
+    #[cfg(scans)]
+    pub(crate) fn is_own_thread(&self) -> bool {
+        self.flags.get() & (OWN | PASSING) == OWN | PASSING
+            && self.name() == ThreadNameId::default()
+    }
+
     pub(crate) fn owner(&self) -> Owner {
         match self.flags.get() {
             flags if flags & (BUSY | OWN) != 0 => Owner::Memprof,

@@ -39,6 +39,7 @@ pub(crate) fn since_start() -> Snapshot {
     Local::get().with_lasting_thread(|thread| thread.scopes.flush());
     let heap_bytes = hooks::own_heap_bytes();
     let (timeline, mut history) = (timeline::read(), history::read());
+    let scans = super::scan::kept();
     let reading = LEDGER.read();
     history.push(history::point_of(
         reading.sites.iter().map(|site| site.live_bytes),
@@ -56,6 +57,7 @@ pub(crate) fn since_start() -> Snapshot {
         modules,
         timeline,
         history,
+        scans,
         limits: limits::passed(),
         ..Snapshot::default()
     };
@@ -173,5 +175,6 @@ fn tag_bytes(snapshot: &Snapshot) -> u64 {
         snapshot.mode == Mode::Exact
             && site.live_bytes / site.live_blocks.max(1) < LARGE_BLOCK_BYTES as u64
     });
-    tagged.map(|site| site.live_blocks).sum::<u64>() * hooks::TRAILER_BYTES as u64
+    tagged.map(|site| site.live_blocks).sum::<u64>()
+        * hooks::Hooks::current().trailer_bytes() as u64
 }

@@ -3,4 +3,6 @@
 pub(crate) mod copy;
 pub mod history;
 pub(crate) mod reset;
+#[cfg_attr(not(scans), path = "no_scan.rs")]
+pub mod scan;
 pub mod timeline;

@@ -21,6 +21,7 @@ pub fn reset_peak() {
     if state::is_recording() {
         PEAK_SINCE_NS.store(clock::now_ns(), Relaxed);
         domain::ids().for_each(|domain| LEDGER.reset_peak(domain));
+        super::scan::forget();
     }
 }
 

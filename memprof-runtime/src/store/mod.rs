@@ -3,7 +3,6 @@
 //! They take their memory from the system, never from the program's allocator, and never move or
 //! free it. That is why readers need no lock.
 
-#[cfg(interposes)]
 mod address_map;
 mod arena;
 mod counter;
@@ -17,8 +16,11 @@ mod names;
 pub(crate) mod random;
 #[cfg(interposes)]
 mod range_map;
+#[cfg(scans)]
+mod scratch;
 mod table;
 
+pub(crate) use address_map::AddressMap;
 pub(crate) use arena::Arena;
 pub(crate) use counter::Counter;
 pub(crate) use index::Index;
@@ -27,9 +29,11 @@ pub(crate) use memory::{Atomics, Slots, Zeroed, resident_bytes, zeroed, zeroed_s
 pub(crate) use names::Names;
 #[cfg(target_os = "linux")]
 pub(crate) use names::keep_bytes;
-pub(crate) use table::Table;
 #[cfg(interposes)]
-pub(crate) use {address_map::AddressMap, range_map::RangeMap, range_map::Ranges};
+pub(crate) use range_map::{RangeMap, Ranges};
+#[cfg(scans)]
+pub(crate) use scratch::{Scratch, take_most_bytes};
+pub(crate) use table::Table;
 
 #[cfg(all(test, loom))]
 pub(crate) use model::atomic;

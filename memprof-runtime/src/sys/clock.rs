@@ -76,3 +76,12 @@ pub(crate) fn ns_per_tick() -> f64 {
         _ => 1.0,
     }
 }
+
+/// How often [`nap`] was called.
+pub(crate) static NAPS: AtomicU64 = AtomicU64::new(0);
+
+/// Sleeps as one step of a wait that has a bound, so that it does not pass for being stuck.
+pub fn nap(time: std::time::Duration) {
+    NAPS.fetch_add(1, Relaxed);
+    std::thread::sleep(time);
+}

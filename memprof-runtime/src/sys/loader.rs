@@ -160,7 +160,36 @@ pub(crate) fn own_module_is_executable() -> bool {
     found
 }
 
+/// Where a module's variables are.
+#[cfg(scans)]
+pub(crate) struct Data {
+    /// Its writable segments. Those that it lacks are empty.
+    pub(crate) writable: [Range<usize>; 4],
+    /// How far below each thread's pointer its thread-locals begin, and their size.
+    pub(crate) thread_locals: Option<(usize, usize)>,
+}
+
 impl Loaded<'_> {
+    /// Only a module that came with the program has its thread-locals at a fixed place.
+    #[cfg(scans)]
+    pub(crate) fn data(&self, came_with_program: bool) -> Data {
+        let mut writable = self
+            .segments(libc::PT_LOAD)
+            .filter(|(_, it)| it.p_flags & libc::PF_W != 0);
+        let locals = self
+            .segments(libc::PT_TLS)
+            .next()
+            .filter(|_| came_with_program);
+        let start = self.0.dlpi_tls_data.addr();
+        let below = super::inspect::context::thread_pointer()
+            .checked_sub(start)
+            .filter(|_| start != 0);
+        Data {
+            writable: std::array::from_fn(|_| writable.next().map_or(0..0, |(range, _)| range)),
+            thread_locals: below.zip(locals.map(|(range, _)| range.len())),
+        }
+    }
+
     /// In [`each_module`], a number that changes whenever any module is loaded or unloaded.
     pub(crate) fn changes(&self) -> u64 {
         self.0.dlpi_adds + self.0.dlpi_subs

@@ -3,6 +3,8 @@
 #[cfg(not(any(unix, windows)))]
 mod bare;
 pub(crate) mod clock;
+#[cfg(scans)]
+pub(crate) mod inspect;
 #[cfg(interposes)]
 pub(crate) mod interposer;
 #[cfg(target_os = "linux")]

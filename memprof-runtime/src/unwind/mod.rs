@@ -19,6 +19,8 @@ mod memo;
 mod modules;
 mod registers;
 mod rule;
+#[cfg(scans)]
+mod stopped;
 #[cfg(tuned_unwinder)]
 mod tables;
 #[cfg(all(test, reads_stacks))]
@@ -34,6 +36,8 @@ pub(crate) use memo::{Memo, Miss};
 pub(crate) use modules::{in_forked_child, note_first_modules};
 pub(crate) use registers::Registers;
 pub(crate) use trace::Trace;
+#[cfg(scans)]
+pub(crate) use {modules::for_scans::*, stopped::Caller, stopped::step};
 
 use crate::store::Zeroed;
 

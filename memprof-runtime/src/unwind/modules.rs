@@ -24,6 +24,8 @@ pub(super) struct Module {
     pub(super) unwind_tables: Option<(usize, Range<usize>)>,
     /// Whether `dlclose` can never unload it.
     pub(super) permanent: bool,
+    #[cfg(scans)]
+    data: loader::Data,
     /// The newest listing that had it.
     listed: AtomicU64,
 }
@@ -97,6 +99,8 @@ fn note(loaded: &Loaded<'_>, listing: u64, permanent: bool) -> Option<(ModuleId,
             span: loaded.span(),
             unwind_tables: loaded.unwind_tables(),
             permanent,
+            #[cfg(scans)]
+            data: loaded.data(permanent),
             listed: AtomicU64::new(listing),
         })
     })?;
@@ -144,6 +148,42 @@ pub(super) fn modules() -> Vec<raw::Module> {
         end: module.span.end as u64,
     };
     MODULES.iter().map(describe).collect()
+}
+
+#[cfg(scans)]
+pub(crate) mod for_scans {
+    use super::*;
+
+    pub(crate) fn refresh_modules() {
+        refresh();
+    }
+
+    /// The statics and thread-locals of each module that is loaded, with its bias.
+    pub(crate) fn module_data() -> impl Iterator<Item = (ModuleId, usize, &'static loader::Data)> {
+        let listing = LISTING.load(Acquire);
+        let loaded = MODULES
+            .iter()
+            .filter(move |(_, it)| it.permanent || it.listed.load(Relaxed) >= listing);
+        loaded.map(|(id, module)| (ModuleId(id), module.bias, &module.data))
+    }
+
+    /// How far below the thread pointer those thread-locals begin.
+    pub(crate) fn thread_local_bytes() -> usize {
+        let below = module_data().filter_map(|(_, _, data)| Some(data.thread_locals?.0));
+        below.max().unwrap_or(0)
+    }
+
+    pub(crate) fn is_in_executable(address: usize) -> bool {
+        MODULES
+            .get(0)
+            .is_some_and(|module| module.span.contains(&address))
+    }
+
+    pub(in crate::unwind) fn is_permanent(address: usize) -> bool {
+        MODULES
+            .iter()
+            .any(|(_, module)| module.permanent && module.span.contains(&address))
+    }
 }
 
 #[cfg(all(test, target_os = "linux", target_env = "gnu"))]

@@ -9,6 +9,7 @@ use std::ffi::OsString;
 
 use memprof_runtime::{Mode, os};
 
+use crate::base::quantity::switch;
 use crate::findings::Thresholds;
 use table::SETTINGS;
 pub(super) use table::Settings;
@@ -21,6 +22,7 @@ const PREFIX: &str = "MEMPROF_";
 pub(crate) struct Defaults {
     pub(crate) mode: Mode,
     pub(crate) report: bool,
+    pub(crate) holders: bool,
 }
 
 /// The mode. This runs before the first allocation, so it must not allocate.
@@ -29,6 +31,14 @@ pub(crate) fn choose_mode(defaults: Defaults) -> Mode {
         mode(bare(std::str::from_utf8(value?).ok()?))
     })
     .unwrap_or(defaults.mode)
+}
+
+/// Whether the heap is to be scanned. It must not allocate either.
+pub(crate) fn wants_holders(defaults: Defaults) -> bool {
+    os::with_env(c"MEMPROF_HOLDERS", |value| {
+        switch(bare(std::str::from_utf8(value?).ok()?))
+    })
+    .unwrap_or(defaults.holders)
 }
 
 impl Settings {

@@ -37,6 +37,8 @@ macro_rules! settings {
 settings! {
     /// Only checked here: it is needed before anything can be allocated. See `choose_mode`.
     mode: () = (), "MODE", "exact, sampled, counters or off", |text| mode(text).map(drop);
+    /// Likewise. See `wants_holders`.
+    holders: () = (), "HOLDERS", "on or off", |text| switch(text).map(drop);
     /// Made absolute, so that a later change of the working directory does not move it.
     out: PathBuf = "memprof-out".into(), "OUT", "a path", |text| Some(path(text));
     report: bool = true, "REPORT", "on or off", switch;

@@ -13,6 +13,7 @@ fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
     let defaults = Defaults {
         mode: Mode::Exact,
         report: false,
+        holders: false,
     };
     Settings::read(
         variables

@@ -176,7 +176,14 @@ extern "C" fn on_ending(number: c_int, info: *mut libc::siginfo_t, context: *mut
         Err(_) if HELD_THREAD.load(SeqCst) == thread => return,
         Err(_) => {}
     }
-    hold(&interruption);
+    let has_context = flags & libc::SA_SIGINFO as c_int != 0;
+    let context = if has_context {
+        context
+    } else {
+        std::ptr::null_mut()
+    };
+    // SAFETY: with that flag, the kernel fills the context in.
+    unsafe { crate::snapshot::scan::while_interrupted(context, || hold(&interruption)) }
 }
 
 /// Waits for the report and dies. It returns if the `interruption` will be repeated.
@@ -195,7 +202,7 @@ fn hold(interruption: &Interruption) {
         if found_asleep >= STUCK_AFTER_LOOKS && interruption.repeat_soon() {
             return;
         }
-        repeat::keeping_errno(|| {
+        sys::keeping_errno(|| {
             sys::wait(&ENDING, ending, BETWEEN_LOOKS);
             found_asleep += u32::from(repeat::is_background_thread_asleep());
         });

@@ -112,16 +112,3 @@ fn signal_this_thread_soon(number: c_int) -> bool {
 fn signal_this_thread_soon(_number: c_int) -> bool {
     false
 }
-
-/// Runs `wait` in a handler that may return to code which is about to read `errno`.
-pub(super) fn keeping_errno(wait: impl FnOnce()) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the location is this thread's own.
-    unsafe {
-        let before = *libc::__errno_location();
-        wait();
-        *libc::__errno_location() = before;
-    }
-    #[cfg(not(target_os = "linux"))]
-    wait();
-}

@@ -7,6 +7,7 @@
 //! profile override for this crate makes them fast in a debug build too.
 
 mod addresses;
+pub(crate) mod census;
 mod general;
 mod pooled;
 mod tags;
@@ -16,11 +17,10 @@ pub(crate) use general::own_heap_bytes;
 pub(crate) use general::owner;
 pub use general::set_paused;
 pub use pooled::Pooled;
-pub(crate) use tags::TRAILER_BYTES;
 
 use crate::data::raw::Mode;
 use crate::ledger::{Extent, LEDGER, Tag};
-use crate::record::state::{self, COUNTING, EXACT, OFF, SHIELDED};
+use crate::record::state::{self, COUNTING, EXACT, LISTING, OFF, SHIELDED};
 use crate::record::thread::Local;
 use crate::unwind::Registers;
 use std::alloc::Layout;
@@ -99,9 +99,28 @@ impl Hooks {
     }
 
     /// Fixes the mode, unless another thread was first. The first then runs `on_start`, whose
-    /// allocations are memprof's own.
-    pub fn start(mode: Mode, on_start: &dyn Fn(Mode)) -> Self {
-        Self(state::start(mode, on_start))
+    /// allocations are memprof's own. With `lists`, `exact` keeps a list of live blocks for scans.
+    pub fn start(mode: Mode, lists: bool, on_start: &dyn Fn(Mode)) -> Self {
+        Self(state::start(mode, lists, on_start))
+    }
+
+    #[inline(always)]
+    fn lists(self) -> bool {
+        self.0 & LISTING != 0
+    }
+
+    #[inline(always)]
+    fn may_take_exact_path(self) -> bool {
+        self.0 & !(LISTING | SHIELDED) == EXACT
+    }
+
+    /// The bytes that follow a small block in `exact`.
+    #[inline(always)]
+    pub(crate) fn trailer_bytes(self) -> usize {
+        match self.lists() {
+            true => census::TRAILER_BYTES,
+            false => tags::TRAILER_BYTES,
+        }
     }
 
     #[inline(always)]
@@ -113,7 +132,7 @@ impl Hooks {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn padded(self, layout: Layout) -> Layout {
         let trailer = if self.has_trailer(layout) {
-            TRAILER_BYTES
+            self.trailer_bytes()
         } else {
             0
         };
@@ -145,10 +164,24 @@ impl Hooks {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn freeing(self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller vouches for the block.
-        let tag = unsafe { tags::take(self, block, layout) };
+        let tag = unsafe { self.release(block, layout, false) };
         let block = extent(block, layout);
-        if self.0 != EXACT || !tag.is_counted() || !free_exactly(tag, block) {
+        if !self.may_take_exact_path() || !tag.is_counted() || !free_exactly(tag, block) {
             general::freeing(tag, block);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::freeing`].
+    #[inline(always)]
+    unsafe fn release(self, block: *mut u8, layout: Layout, is_resizing: bool) -> Tag {
+        // SAFETY: the caller vouches for the block.
+        unsafe {
+            if self.lists() {
+                census::remove(block, layout, is_resizing);
+            }
+            tags::take(self, block, layout)
         }
     }
 
@@ -167,7 +200,7 @@ impl Hooks {
     pub unsafe fn resizing(self, block: *mut u8, layout: Layout) -> Resizing {
         Resizing {
             // SAFETY: the caller vouches for the block.
-            tag: unsafe { tags::take(self, block, layout) },
+            tag: unsafe { self.release(block, layout, true) },
             block: extent(block, layout),
         }
     }
@@ -200,8 +233,11 @@ impl Hooks {
         Registers::with(
             #[inline(always)]
             |from| unsafe {
-                if self.0 != EXACT || !record_exactly(block, layout, old, from) {
+                if !self.may_take_exact_path() || !record_exactly(block, layout, old, from) {
                     general::allocated(self, block, layout, old, from);
+                }
+                if self.lists() {
+                    census::add(block, layout, old.is_some());
                 }
             },
         );
@@ -215,7 +251,12 @@ impl Hooks {
     #[cold]
     pub unsafe fn not_resized(self, old: Resizing, block: *mut u8, layout: Layout) {
         // SAFETY: the block is still live, with the same layout.
-        unsafe { tags::put(self, block, layout, old.tag) }
+        unsafe {
+            tags::put(self, block, layout, old.tag);
+            if self.lists() {
+                census::add(block, layout, true);
+            }
+        }
     }
 }
 

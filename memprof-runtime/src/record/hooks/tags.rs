@@ -19,6 +19,11 @@ pub(super) fn fits_trailer(layout: Layout) -> bool {
     layout.size() < LARGE_BLOCK_BYTES && layout.align() < STRONG_ALIGN
 }
 
+#[inline(always)]
+pub(super) fn decode(trailer: [u8; TRAILER_BYTES]) -> Tag {
+    Tag(u32::from_ne_bytes(trailer) ^ SCRAMBLE)
+}
+
 /// # Safety
 ///
 /// `block` is live, and was padded for a trailer.
@@ -53,7 +58,7 @@ pub(super) unsafe fn put(hooks: Hooks, block: *mut u8, layout: Layout, tag: Tag)
 pub(super) unsafe fn take(hooks: Hooks, block: *mut u8, layout: Layout) -> Tag {
     if hooks.has_trailer(layout) {
         // SAFETY: the block was padded, and its trailer written.
-        Tag(unsafe { block.add(layout.size()).cast::<u32>().read_unaligned() } ^ SCRAMBLE)
+        decode(unsafe { block.add(layout.size()).cast::<[u8; 4]>().read() })
     } else if addresses::may_hold(block.addr()) {
         addresses::remove(block.addr())
     } else {

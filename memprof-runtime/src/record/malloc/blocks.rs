@@ -11,6 +11,7 @@ use super::events::{self, Old};
 use super::tags::{self, Known, TRAILER_BYTES, Trailer};
 use super::{Shield, passes};
 use crate::ledger::Tag;
+use crate::record::hooks::census;
 use crate::sys::interposer::{Caller, KeptErrno, next};
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
@@ -154,6 +155,18 @@ unsafe fn forget(block: Block, caller: Caller) {
 ///
 /// As for C's `realloc`, and `block` is not null.
 unsafe fn resize(block: Block, size: usize, caller: Caller) -> Block {
+    census::begin_resizing();
+    // SAFETY: the caller's promises are passed on.
+    let new = unsafe { move_block(block, size, caller) };
+    census::end_resizing();
+    new
+}
+
+/// # Safety
+///
+/// As for [`resize`].
+#[inline(always)]
+unsafe fn move_block(block: Block, size: usize, caller: Caller) -> Block {
     let _shield = Shield::raise();
     // SAFETY: the caller vouches for the block, which a realloc that fails leaves as it was.
     unsafe {

@@ -52,7 +52,7 @@ pub(crate) fn all() -> impl Iterator<Item = Mapping> {
 
 /// Gives the start, length and tag of each live mapping of no file. Its pages may be unreadable.
 /// The other threads may be stopped at any instruction.
-#[allow(dead_code)]
+#[cfg(scans)]
 pub(crate) fn visit_anonymous_mappings(mut visit: impl FnMut(usize, usize, Tag)) {
     for mapping in all().filter(|mapping| !mapping.is_file) {
         visit(mapping.pages.start, mapping.pages.len(), mapping.tag);

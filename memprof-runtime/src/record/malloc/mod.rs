@@ -12,7 +12,7 @@ mod tags;
 
 pub(crate) use batch::{Batch, totals};
 pub use sys::interposer::Shield;
-#[allow(unused_imports)]
+#[cfg(scans)]
 pub(crate) use {mappings::visit_anonymous_mappings, tags::list_every_block, tags::visit_blocks};
 
 use crate::data::limits::Limit;

@@ -68,7 +68,7 @@ pub(super) fn allow_trailers() {
 }
 
 /// Makes [`visit_blocks`] see every block that is made from now on.
-#[allow(dead_code)]
+#[cfg(scans)]
 pub(crate) fn list_every_block() {
     LISTS_EVERY_BLOCK.store(true, Relaxed);
     SMALL_BELOW.store(0, Relaxed);

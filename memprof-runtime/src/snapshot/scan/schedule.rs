@@ -1,0 +1,171 @@
+//! When the heap is scanned, and which scans are kept.
+
+use crate::data::heap::Scan;
+use crate::data::limits::KEPT_SCANS;
+
+/// Below this, the heap is only scanned by the clock.
+const LEAST_HIGH_BYTES: u64 = 64 << 10;
+/// A high that is this much over the fullest scan is always scanned. That keeps the fullest scan
+/// above two thirds of the peak, with room for what threads have not published.
+const NECESSARY_RISE: f64 = 1.4;
+/// One that is this much over it is scanned if there is time.
+const WELCOME_RISE: f64 = 1.1;
+/// Scans at such highs get this part of the run, and so do scans by the clock.
+const TIME_DIVISOR: u64 = 25;
+/// What each may take however short the run is.
+const FREE_NS: u64 = 25_000_000;
+const INTERVALS_NS: (u64, u64) = (100_000_000, 300_000_000_000);
+
+/// Why the heap is scanned.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cause {
+    High,
+    Clock,
+    /// The program or its end asked.
+    Request,
+}
+
+pub(super) struct Schedule {
+    /// Oldest first.
+    pub(super) scans: Vec<Scan>,
+    /// The live bytes at the fullest scan.
+    fullest_bytes: u64,
+    /// The live bytes at which a scan was last put off for lack of time.
+    put_off_bytes: u64,
+    last_end_ns: u64,
+    pub(super) last_duration_ns: u64,
+    /// What the scans that could have been left out took, at highs and by the clock.
+    spent_ns: [u64; 2],
+}
+
+impl Schedule {
+    pub(super) const fn new() -> Self {
+        Self {
+            scans: Vec::new(),
+            fullest_bytes: 0,
+            put_off_bytes: 0,
+            last_end_ns: 0,
+            last_duration_ns: 0,
+            spent_ns: [0; 2],
+        }
+    }
+
+    fn risen(&self, factor: f64) -> u64 {
+        LEAST_HIGH_BYTES.max((self.fullest_bytes as f64 * factor) as u64)
+    }
+
+    /// The live bytes from which a high is worth a look.
+    pub(super) fn next_high_bytes(&self) -> u64 {
+        let again = self.put_off_bytes + self.put_off_bytes / 32;
+        self.risen(WELCOME_RISE)
+            .max(again)
+            .min(self.risen(NECESSARY_RISE))
+    }
+
+    /// When there is time for another scan of this cause.
+    fn affordable_ns(&self, cause: Cause) -> u64 {
+        let spent_ns = self.spent_ns[cause as usize] + self.last_duration_ns;
+        spent_ns
+            .saturating_sub(FREE_NS)
+            .saturating_mul(TIME_DIVISOR)
+    }
+
+    pub(super) fn next_by_clock_ns(&self) -> u64 {
+        let interval_ns = (self.last_end_ns / 8).clamp(INTERVALS_NS.0, INTERVALS_NS.1);
+        (self.last_end_ns + interval_ns).max(self.affordable_ns(Cause::Clock))
+    }
+
+    pub(super) fn is_due(&mut self, cause: Cause, live_bytes: u64, now_ns: u64) -> bool {
+        match cause {
+            Cause::Request => true,
+            Cause::Clock => now_ns >= self.next_by_clock_ns(),
+            Cause::High if live_bytes < self.next_high_bytes() => false,
+            Cause::High => {
+                self.put_off_bytes = live_bytes;
+                live_bytes >= self.risen(NECESSARY_RISE) || now_ns >= self.affordable_ns(cause)
+            }
+        }
+    }
+
+    /// Notes a scan, or an attempt that failed, at which this much was live.
+    pub(super) fn add(
+        &mut self,
+        cause: Cause,
+        live_bytes: u64,
+        (began_ns, end_ns): (u64, u64),
+        scan: Option<Scan>,
+    ) {
+        (self.last_end_ns, self.last_duration_ns) = (end_ns, end_ns - began_ns);
+        if cause == Cause::Clock || cause == Cause::High && live_bytes < self.risen(NECESSARY_RISE)
+        {
+            self.spent_ns[cause as usize] += self.last_duration_ns;
+        }
+        self.fullest_bytes = self.fullest_bytes.max(live_bytes);
+        self.scans.extend(scan);
+        if self.scans.len() > KEPT_SCANS {
+            self.thin();
+        }
+    }
+
+    /// Drops the scan whose neighbours are closest in time and size, but never the fullest or one
+    /// of the last two.
+    fn thin(&mut self) {
+        let points = Vec::from_iter(self.scans.iter().map(|scan| (scan.time_ns, scan.bytes())));
+        let fullest = points.iter().map(|point| point.1).max().unwrap_or(0);
+        let distance = |a: (u64, u64), b: (u64, u64)| {
+            (b.0 - a.0) as f64 / self.last_end_ns as f64
+                + a.1.abs_diff(b.1) as f64 / fullest.max(1) as f64
+        };
+        let loss = |at: usize| {
+            let before = at.checked_sub(1).map_or((0, 0), |before| points[before]);
+            distance(before, points[at]) + distance(points[at], points[at + 1])
+        };
+        let kept = points.iter().rposition(|point| point.1 == fullest);
+        let candidates = (0..points.len() - 2).filter(|&at| Some(at) != kept);
+        if let Some(at) = candidates.min_by(|&a, &b| loss(a).total_cmp(&loss(b))) {
+            self.scans.remove(at);
+        }
+    }
+
+    /// After the peak is reset, the scans from before it would describe the wrong one.
+    pub(super) fn forget(&mut self) {
+        self.scans.clear();
+        (self.fullest_bytes, self.put_off_bytes) = (0, 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::heap::HeldBlocks;
+
+    /// A heap that grows by a hundredth at each step, and whose scans take 1 ns for each byte.
+    #[test]
+    fn the_fullest_scan_is_near_the_peak_and_scans_take_little_of_a_long_run() {
+        for step_ns in [1000, 10_000_000, 1_000_000_000] {
+            let (mut schedule, mut now_ns, mut scanning_ns) = (Schedule::new(), 0, 0);
+            for step in 0..5000 {
+                let bytes = (1e5 * 1.01_f64.powi(step.min(900))) as u64;
+                now_ns += step_ns;
+                for cause in [Cause::High, Cause::Clock] {
+                    if schedule.is_due(cause, bytes, now_ns) {
+                        let nodes = vec![HeldBlocks {
+                            bytes,
+                            ..HeldBlocks::default()
+                        }];
+                        let scan = Scan {
+                            time_ns: now_ns,
+                            nodes,
+                            ..Scan::default()
+                        };
+                        schedule.add(cause, bytes, (now_ns, now_ns + bytes), Some(scan));
+                        (now_ns, scanning_ns) = (now_ns + bytes, scanning_ns + bytes);
+                    }
+                }
+                let fullest = schedule.scans.iter().map(Scan::bytes).max().unwrap();
+                assert!(fullest * 3 >= bytes * 2 && schedule.scans.len() <= KEPT_SCANS);
+            }
+            assert!(step_ns < 1_000_000_000 || scanning_ns * 10 <= now_ns);
+        }
+    }
+}
