@@ -87,9 +87,9 @@ impl Running {
         input.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
-    /// Whether it has ended by now.
-    pub fn has_ended(&mut self) -> bool {
-        self.child_mut().try_wait().unwrap().is_some()
+    /// How it ended, if it has by now.
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.child_mut().try_wait().unwrap()
     }
 
     /// Closes its input, and waits for it to end.
@@ -117,7 +117,7 @@ impl Running {
         String::from_utf8_lossy(&said).into()
     }
 
-    /// Sends it a signal, unless [`Self::has_ended`] has said yes.
+    /// Sends it a signal, unless [`Self::status`] has shown its end.
     pub fn signal(&self, signal: i32) {
         // SAFETY: the child is ours, and has not been waited for.
         assert_eq!(unsafe { libc::kill(self.pid() as _, signal) }, 0);

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use memprof::Metric::{Allocated, Live};
+use test_support::Report;
 
 use crate::rig::{Checked, each_attempt, program, scratch};
 
@@ -18,12 +19,13 @@ fn a_stripped_binary_has_its_figures_and_gets_its_names_later() {
     assert!(output.status.success(), "{output:?}");
     each_attempt(|attempt| {
         let run = attempt.run(&stripped, &["plain"], 0);
-        let mut nameless = run.profile();
+        let nameless = run.profile();
         assert_eq!(nameless.sum(Live, &["endings::held"]), 0);
         assert_eq!(nameless.host("live_bytes") >> 16, 16);
         assert!(run.stderr.contains("symbolize"), "{}", run.stderr);
-        nameless.profile.symbolize(program()).unwrap();
-        Checked::new(nameless.profile, &[]).assert_plain();
+        let mut profile = nameless.report.profile;
+        profile.symbolize(program()).unwrap();
+        Checked::new(Report::new(profile), &[]).assert_plain();
     });
 }
 

@@ -22,8 +22,8 @@ fn a_child_forked_under_load_allocates_and_leaves_its_own_profile() {
 
 #[test]
 fn a_spawned_child_inherits_nothing_of_memprofs() {
-    let unprofiled = Attempt::new("off").run(&program(), &["spawn"], 0).stdout;
-    let (unprofiled, _) = unprofiled.trim().rsplit_once('\n').unwrap();
+    let unprofiled = Attempt::new(&[("MEMPROF_MODE", "off")]).run(&program(), &["spawn"], 0);
+    let (unprofiled, _) = unprofiled.stdout.trim().rsplit_once('\n').unwrap();
     assert!(unprofiled.contains("SigBlk"));
     each_run(&["spawn"], 0, |run| {
         let (inherited, child) = run.stdout.trim().rsplit_once('\n').unwrap();

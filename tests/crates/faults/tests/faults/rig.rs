@@ -1,12 +1,15 @@
-//! Runs a program again and again, and reads what it leaves.
+//! Runs a program in each variant, again and again, and checks that its figures agree.
 
+use std::env;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::{env, fs};
 
-use memprof::{Metric, Profile, View};
-use serde_json::Value;
+use memprof::{Metric, View};
 use tempfile::TempDir;
+use test_support::{Program, Report, Run, Settings};
+
+/// Every fault program runs with each of these.
+const VARIANTS: &[Settings] = &[&[("MEMPROF_MODE", "exact")], &[("MEMPROF_MODE", "sampled")]];
 
 /// Small, so that `sampled` takes its slow path often and its estimates are close.
 const SAMPLE_BYTES: u64 = 1024;
@@ -22,94 +25,78 @@ pub fn scratch() -> TempDir {
 }
 
 /// Calls `check` for each run of `arguments`, once it has ended with `status`.
-pub fn each_run(arguments: &[&str], status: i32, check: impl Fn(&Run)) {
+pub fn each_run(arguments: &[&str], status: i32, check: impl Fn(&Faulted)) {
     each_attempt(|attempt| check(&attempt.run(&program(), arguments, status)));
 }
 
-/// Calls `attempt` as often as is asked for, in each mode.
+/// Calls `attempt` as often as is asked for, in each variant.
 pub fn each_attempt(attempt: impl Fn(Attempt)) {
     let runs = env::var("FAULT_RUNS").map_or(1, |runs| runs.parse().expect("a number"));
-    for mode in ["exact", "sampled"] {
+    let extra = env::var("FAULT_SETTINGS").unwrap_or_default();
+    let split = |setting| str::split_once(setting, '=').expect("NAME=VALUE");
+    let extra: Vec<_> = extra.split_whitespace().map(split).collect();
+    for variant in VARIANTS {
+        let settings = [variant, &extra[..]].concat();
         for number in 1..=runs {
-            println!("{mode}, run {number}");
-            attempt(Attempt::new(mode));
+            println!("{settings:?}, run {number}");
+            attempt(Attempt::new(&settings));
         }
     }
 }
 
 /// A run that is yet to start.
-pub struct Attempt {
-    mode: &'static str,
-    /// Its working directory. The runs' folders go to `out` in it, which is given as relative.
+pub struct Attempt<'a> {
+    settings: Vec<(&'a str, &'a str)>,
+    /// Its working directory.
     pub here: TempDir,
 }
 
-impl Attempt {
-    pub fn new(mode: &'static str) -> Self {
-        let here = scratch();
-        Self { mode, here }
+impl<'a> Attempt<'a> {
+    pub fn new(settings: Settings<'a>) -> Self {
+        let (settings, here) = (settings.to_vec(), scratch());
+        Self { settings, here }
     }
 
-    pub fn command(&self, program: &Path) -> Command {
-        let mut command = test_support::profiled(program, "out".as_ref());
-        command
-            .current_dir(self.here.path())
-            .env("MEMPROF_MODE", self.mode)
+    pub fn env(mut self, name: &'a str, value: &'a str) -> Self {
+        self.settings.push((name, value));
+        self
+    }
+
+    #[track_caller]
+    pub fn run(self, program: &Path, arguments: &[&str], status: i32) -> Faulted {
+        let mut settings = self.settings.iter();
+        let mode = settings
+            .rfind(|it| it.0 == "MEMPROF_MODE")
+            .unwrap()
+            .1
+            .into();
+        let program = Program::within(self.here, program)
+            .args(arguments)
+            // Relative, since some programs change their directory.
+            .env("MEMPROF_OUT", "out")
+            // The usual wait, since some reports have to give up.
+            .env("MEMPROF_SIGNAL_WAIT", "")
             .env("MEMPROF_SAMPLE_BYTES", SAMPLE_BYTES.to_string());
-        command
-    }
-
-    pub fn run(self, program: &Path, arguments: &[&str], status: i32) -> Run {
-        let mut command = self.command(program);
-        self.run_command(command.args(arguments), status)
-    }
-
-    pub fn run_command(self, command: &mut Command, status: i32) -> Run {
-        let child = test_support::spawn(command);
-        let pid = child.id();
-        let Output {
-            status: ended,
-            stdout,
-            stderr,
-        } = test_support::wait(child);
-        let [stdout, stderr] = [stdout, stderr].map(|text| String::from_utf8(text).unwrap());
-        assert_eq!(ended.code(), Some(status), "{ended}\n{stdout}\n{stderr}");
-        Run {
-            attempt: self,
-            pid,
-            stdout,
-            stderr,
-        }
+        let run = program.envs(&self.settings).run().exited(status);
+        Faulted { run, mode }
     }
 }
 
-/// A run that has ended.
-pub struct Run {
-    attempt: Attempt,
-    pub pid: u32,
-    pub stdout: String,
-    pub stderr: String,
+/// A run whose profiles are checked as they are opened.
+pub struct Faulted {
+    run: Run,
+    mode: String,
 }
 
-impl Run {
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.attempt.here.path().join(name)
-    }
+impl Deref for Faulted {
+    type Target = Run;
 
-    /// The folders of all the processes, sorted by name.
-    pub fn folders(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.path("out")).expect(&self.stderr);
-        let paths = entries.map(|entry| entry.unwrap().path());
-        let mut folders: Vec<_> = paths.filter(|it| it.is_dir() && !it.is_symlink()).collect();
-        folders.sort();
-        folders
+    fn deref(&self) -> &Run {
+        &self.run
     }
+}
 
-    pub fn folder_of(&self, pid: u32) -> PathBuf {
-        let is_its = |folder: &PathBuf| folder.to_str().unwrap().ends_with(&format!("-{pid}"));
-        self.folders().into_iter().find(is_its).expect(&self.stderr)
-    }
-
+impl Faulted {
     /// The profile at exit, which has passed no limit.
     pub fn profile(&self) -> Checked {
         self.open(&self.folder_of(self.pid), &[])
@@ -117,26 +104,31 @@ impl Run {
 
     /// A profile that has passed no limit but those `allowed`.
     pub fn open(&self, path: &Path, allowed: &[&str]) -> Checked {
-        let profile = Profile::open(path).unwrap_or_else(|why| panic!("{why}\n{}", self.stderr));
-        let checked = Checked::new(profile, allowed);
-        assert_eq!(checked.report["mode"], self.attempt.mode);
-        checked
+        let report = self.run.open(path);
+        assert_eq!(report["mode"], self.mode);
+        Checked::new(report, allowed)
     }
 }
 
-/// A profile whose figures agree with each other.
+/// A report whose figures agree with each other.
 pub struct Checked {
-    pub profile: Profile,
-    pub report: Value,
+    pub report: Report,
+}
+
+impl Deref for Checked {
+    type Target = Report;
+
+    fn deref(&self) -> &Report {
+        &self.report
+    }
 }
 
 impl Checked {
-    pub fn new(profile: Profile, allowed: &[&str]) -> Self {
-        let report = serde_json::from_str(&profile.report_json().unwrap()).unwrap();
-        let it = Self { profile, report };
+    pub fn new(report: Report, allowed: &[&str]) -> Self {
+        let it = Self { report };
         assert!(it.host("live_bytes") <= it.host("peak_bytes"));
         for limit in it.limits() {
-            assert!(allowed.contains(&limit), "{}", it.report["limits"]);
+            assert!(allowed.contains(&limit), "{}", it["limits"]);
         }
         if it.is_exact() {
             assert_eq!(it.sum(Metric::Live, &[]), it.host("live_bytes"));
@@ -145,34 +137,8 @@ impl Checked {
         it
     }
 
-    pub fn is_exact(&self) -> bool {
-        self.report["mode"] == "exact"
-    }
-
-    pub fn host(&self, figure: &str) -> u64 {
-        self.report["domains"][0][figure].as_u64().unwrap()
-    }
-
-    pub fn limits(&self) -> Vec<&str> {
-        let limits = self.report["limits"].as_array().unwrap().iter();
-        limits.map(|it| it["kind"].as_str().unwrap()).collect()
-    }
-
-    fn folded(&self, metric: Metric) -> String {
-        let (view, mut text) = (View::new().metric(metric), Vec::new());
-        self.profile.write_folded(&view, &mut text).unwrap();
-        String::from_utf8(text).unwrap()
-    }
-
-    /// The sum of `metric` over the stacks that name all of `functions`, in that order.
-    pub fn sum(&self, metric: Metric, functions: &[&str]) -> u64 {
-        let value = |line: &str| {
-            let (stack, value) = line.rsplit_once(' ').unwrap();
-            let mut rest = functions.iter();
-            rest.try_fold(stack, |stack, name| Some(stack.split_once(name)?.1))?;
-            Some(value.parse::<u64>().unwrap())
-        };
-        self.folded(metric).lines().filter_map(value).sum()
+    fn is_exact(&self) -> bool {
+        self["mode"] == "exact"
     }
 
     /// Asserts the bytes of the stacks that name `functions`: to the byte in `exact`, and within
@@ -184,7 +150,7 @@ impl Checked {
         assert!(
             found.abs_diff(expected) <= if self.is_exact() { 0 } else { error },
             "{metric:?} under {functions:?} is {found}, not {expected}:\n{:.6000}",
-            self.folded(metric)
+            format!("{:#?}", self.folded(&View::new().metric(metric)))
         );
     }
 

@@ -2,7 +2,7 @@
 
 use memprof::Metric::{Allocated, Live};
 
-use crate::rig::{each_attempt, each_run, program};
+use crate::rig::{Attempt, each_attempt, each_run, program};
 
 #[test]
 fn alignments_up_to_2_mib_hold_through_realloc() {
@@ -36,14 +36,15 @@ fn a_failed_reserve_counts_for_nothing_and_leaves_the_block_at_its_site() {
 }
 
 /// With one arena, what the program takes is gone for memprof's threads too.
-const ONE_ARENA: (&str, &str) = ("MALLOC_ARENA_MAX", "1");
+fn with_one_arena(attempt: Attempt<'_>) -> Attempt<'_> {
+    attempt.env("MALLOC_ARENA_MAX", "1")
+}
 
 #[test]
 fn a_program_that_survives_exhaustion_survives_it_under_memprof() {
     each_attempt(|attempt| {
-        let mut command = attempt.command(&program());
-        command.arg("exhaustion").envs([ONE_ARENA]);
-        let run = attempt.run_command(command.env("MEMPROF_DUMP_EVERY", "10ms"), 0);
+        let attempt = with_one_arena(attempt).env("MEMPROF_DUMP_EVERY", "10ms");
+        let run = attempt.run(&program(), &["exhaustion"], 0);
         let folder = run.folder_of(run.pid);
         let profile = run.open(
             &folder.join("profile.memprof"),
@@ -56,8 +57,7 @@ fn a_program_that_survives_exhaustion_survives_it_under_memprof() {
 #[test]
 fn with_no_memory_for_a_report_the_status_is_the_programs() {
     each_attempt(|attempt| {
-        let mut command = attempt.command(&program());
-        let run = attempt.run_command(command.arg("exit-exhausted").envs([ONE_ARENA]), 9);
+        let run = with_one_arena(attempt).run(&program(), &["exit-exhausted"], 9);
         assert!(run.stderr.contains("no report"), "{}", run.stderr);
     });
 }

@@ -46,13 +46,10 @@ fn dumps_and_metrics_go_on_among_silent_and_greedy_clients() {
     let mut served = serve(&[("MEMPROF_DUMP_EVERY", "20ms"), ("MEMPROF_DUMP_KEEP", "2")]);
     let before = served.totals();
     let newest_dump = || {
-        let files = fs::read_dir(served.out.path().join("latest"))
-            .into_iter()
-            .flatten();
-        let names = files
-            .flatten()
-            .map(|it| it.file_name().into_string().unwrap());
-        names
+        served
+            .program
+            .files()
+            .iter()
             .filter_map(|it| it.strip_prefix("dump-")?[..6].parse().ok())
             .max()
             .unwrap_or(0)
@@ -66,7 +63,7 @@ fn dumps_and_metrics_go_on_among_silent_and_greedy_clients() {
     thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
-                while !is_done.load(Relaxed) && began.elapsed() < PATIENCE {
+                while !is_done.load(Relaxed) && began.elapsed() < HANG {
                     Answer::read(served.send(request("/").as_bytes()));
                 }
             });

@@ -15,7 +15,7 @@ fn there_is_no_socket_unless_it_is_asked_for_and_allowed() {
         (("MEMPROF_LISTEN", &taken), "in use"),
     ] {
         let served = serve(&[setting]);
-        let said = served.stderr();
+        let said = served.program.stderr();
         assert_eq!(
             said.lines().count(),
             usize::from(!warning.is_empty()),
@@ -40,7 +40,7 @@ fn every_path_needs_the_token_and_a_local_host() {
         assert_has(&ask(path, "app.example", "sesame").text(403), &["Host"]);
     }
     ask("/metrics", "localhost", "sesame").text(200);
-    assert!(!served.stderr().contains("sesame"));
+    assert!(!served.program.stderr().contains("sesame"));
 }
 
 #[test]
@@ -48,11 +48,12 @@ fn a_forked_child_neither_serves_nor_holds_the_port() {
     let mut served = serve(&[]);
     served.get("/metrics").text(200);
     served.tell("daemon");
-    assert!(served.child.0.wait().unwrap().success());
+    let status = wait_for("the parent to end", || served.program.status());
+    assert!(status.success());
     let address = served.address();
     wait_for("the port to be free", || TcpListener::bind(&address).ok());
     assert!(served.totals()[2] >= 3 << 20, "the child lives on");
-    assert_eq!(served.stderr().lines().count(), 1);
+    assert_eq!(served.program.stderr().lines().count(), 1);
 }
 
 #[test]
@@ -60,8 +61,8 @@ fn a_socket_that_took_the_descriptors_number_is_left_alone() {
     let mut served = serve(&[]);
     let said = served.tell("replace");
     let sockets = served.sockets();
-    wait_for("the warning", || {
-        served.stderr().contains("no longer serving").then_some(())
+    wait_until("the warning", || {
+        served.program.stderr().contains("no longer serving")
     });
     assert_eq!(served.sockets(), sockets);
     TcpStream::connect(said.split(' ').next().unwrap()).unwrap();

@@ -6,15 +6,14 @@ mod guards;
 mod readers;
 mod routes;
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use tempfile::TempDir;
+use test_support::{HANG, Program, Running, Settings, assert_has, wait_for, wait_until};
 
-const PATIENCE: Duration = Duration::from_secs(200);
 const PATHS: [&str; 5] = [
     "/",
     "/metrics",
@@ -23,21 +22,8 @@ const PATHS: [&str; 5] = [
     "/profile.memprof",
 ];
 
-/// A child that does not outlive its test.
-struct Owned(Child);
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
-}
-
 struct Served {
-    child: Owned,
-    input: ChildStdin,
-    output: BufReader<ChildStdout>,
-    out: TempDir,
+    program: Running,
 }
 
 struct Answer {
@@ -47,39 +33,19 @@ struct Answer {
 }
 
 /// It listens on a free port, unless the settings say otherwise.
-fn serve(settings: &[(&str, &str)]) -> Served {
-    let out = TempDir::new().unwrap();
-    let mut command = test_support::profiled(env!("CARGO_BIN_EXE_served"), out.path());
-    command
-        .env("MEMPROF_LISTEN", "127.0.0.1:0")
-        .envs(settings.iter().copied());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped());
-    command.stderr(fs::File::create(out.path().join("stderr")).unwrap());
-    let mut child = Owned(command.spawn().unwrap());
-    let mut served = Served {
-        input: child.0.stdin.take().unwrap(),
-        output: BufReader::new(child.0.stdout.take().unwrap()),
-        child,
-        out,
-    };
-    assert_eq!(served.line(), "ready");
+fn serve(settings: Settings) -> Served {
+    let program = Program::new(env!("CARGO_BIN_EXE_served")).env("MEMPROF_LISTEN", "127.0.0.1:0");
+    let program = program.envs(settings).start().ready();
+    let mut served = Served { program };
     // By its first answer, the program has made its buffers for input and output.
     served.tell("totals");
     served
 }
 
 impl Served {
-    fn line(&mut self) -> String {
-        let mut line = String::new();
-        self.output.read_line(&mut line).unwrap();
-        line.trim().into()
-    }
-
     fn tell(&mut self, what: &str) -> String {
-        self.input
-            .write_all(format!("{what}\n").as_bytes())
-            .unwrap();
-        self.line()
+        self.program.tell(what);
+        self.program.line().trim().into()
     }
 
     /// Allocations, then allocated, live and peak bytes, as the program reads them itself.
@@ -89,12 +55,8 @@ impl Served {
         figures.try_into().unwrap()
     }
 
-    fn stderr(&self) -> String {
-        fs::read_to_string(self.out.path().join("stderr")).unwrap()
-    }
-
     fn address(&self) -> String {
-        let said = self.stderr();
+        let said = self.program.stderr();
         let rest = said
             .split_once("memprof: serving on http://")
             .expect(&said)
@@ -104,7 +66,7 @@ impl Served {
 
     /// The links in one of the process's folders under `/proc`.
     fn entries(&self, folder: &str) -> Vec<std::path::PathBuf> {
-        let entries = fs::read_dir(format!("/proc/{}/{folder}", self.child.0.id())).unwrap();
+        let entries = fs::read_dir(format!("/proc/{}/{folder}", self.program.pid())).unwrap();
         entries.flatten().map(|entry| entry.path()).collect()
     }
 
@@ -117,7 +79,7 @@ impl Served {
 
     fn send(&self, request: &[u8]) -> TcpStream {
         let mut stream = TcpStream::connect(self.address()).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(HANG)).unwrap();
         stream.write_all(request).unwrap();
         stream
     }
@@ -154,24 +116,6 @@ impl Answer {
         let text = String::from_utf8_lossy(&self.body);
         assert_eq!(self.status, status, "{text}");
         text.into()
-    }
-}
-
-fn wait_for<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(found) = find() {
-            return found;
-        }
-        assert!(began.elapsed() < PATIENCE, "waited in vain for {what}");
-        thread::sleep(Duration::from_millis(50));
-    }
-}
-
-#[track_caller]
-fn assert_has(text: &str, expected: &[&str]) {
-    for expected in expected {
-        assert!(text.contains(expected), "no {expected:?} in:\n{text}");
     }
 }
 

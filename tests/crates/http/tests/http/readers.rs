@@ -25,7 +25,7 @@ fn go_reads_both_routes_with_names_or_without() {
         let top = |route: &str, option| {
             let url = format!("http://me:sesame@{}/debug/pprof/{route}", served.address());
             let mut command = Command::new(&go);
-            command.env("PPROF_TMPDIR", served.out.path());
+            command.env("PPROF_TMPDIR", served.program.path(""));
             words(command.args(["tool", "pprof", "-top", "-show=^served::", option, &url]))
         };
         let (heap, allocs) = (top("heap", "-unit=B"), top("allocs", "-unit=B"));
@@ -55,7 +55,7 @@ fn promtool_finds_no_fault_in_any_mode() {
         let served = serve(&[("MEMPROF_MODE", mode)]);
         let (metrics, file) = (
             served.get("/metrics").text(200),
-            served.out.path().join("metrics"),
+            served.program.path("metrics"),
         );
         fs::write(&file, &metrics).unwrap();
         let mut command = Command::new(&promtool);
@@ -83,7 +83,7 @@ fn prometheus_scrapes_it_with_the_manuals_configuration() {
     };
     let mut served = serve(&[TOKEN]);
     let [allocations, allocated, live, peak] = served.totals();
-    let at = |name| served.out.path().join(name);
+    let at = |name| served.program.path(name);
     let config = from_manual("prometheus.yml");
     assert_has(
         config,
@@ -96,20 +96,14 @@ fn prometheus_scrapes_it_with_the_manuals_configuration() {
     fs::write(at("memprof-rules.yml"), from_manual("memprof-rules.yml")).unwrap();
     fs::write(at("memprof-token"), "sesame\n").unwrap();
 
-    let mut command = Command::new(prometheus);
-    command
-        .current_dir(served.out.path())
-        .stderr(fs::File::create(at("log")).unwrap());
-    command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
-    let mut prometheus = Owned(
-        command
-            .arg("--web.listen-address=127.0.0.1:0")
-            .spawn()
-            .unwrap(),
-    );
+    let mut prometheus = Program::new(prometheus)
+        .args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"])
+        .arg("--web.listen-address=127.0.0.1:0")
+        .with(|it| it.current_dir(at("")))
+        .start();
     let url = wait_for("Prometheus to be ready", || {
-        let log = fs::read_to_string(at("log")).unwrap();
-        assert!(prometheus.0.try_wait().unwrap().is_none(), "{log}");
+        let log = prometheus.stderr();
+        assert!(prometheus.status().is_none(), "{log}");
         let line = log.lines().find(|it| it.contains("\"Listening on\""))?;
         let address = line.split_once("address=")?.1.split(' ').next()?;
         log.contains("ready to receive")

@@ -46,7 +46,7 @@ fn the_page_and_the_profile_are_of_now_with_names_or_without() {
         assert_eq!(page.contains("served::leak_later"), names == "on");
         assert_eq!(page.contains("MEMPROF_LISTEN_NAMES is off"), names == "off");
 
-        let file = served.out.path().join("now.memprof");
+        let file = served.program.path("now.memprof");
         fs::write(&file, served.get("/profile.memprof").body).unwrap();
         assert_has(
             &Profile::open(file).unwrap().report(),

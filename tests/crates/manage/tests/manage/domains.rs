@@ -3,7 +3,7 @@
 use memprof::manage::{Backing, Domain, Element, Error, Purpose, Shape, estimate_batch};
 use memprof::{Metric, View};
 
-use crate::{report, row};
+use test_support::{json, row};
 
 #[test]
 fn a_domain_agrees_with_a_naive_model() {
@@ -46,7 +46,7 @@ fn a_domain_agrees_with_a_naive_model() {
         .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap());
     assert_eq!(shares.sum::<u64>(), peak);
     assert_eq!(
-        row(&report(&profile)["domains"], "name", "model")["live_bytes"],
+        row(&json(&profile)["domains"], "name", "model")["live_bytes"],
         0
     );
 }
@@ -59,7 +59,7 @@ fn a_live_block_is_listed_with_its_tag_and_uses() {
     block.note_read(8);
     block.note_read(u64::MAX);
     let listed =
-        || row(&report(&memprof::snapshot())["declared"], "name", "listed")["blocks"][0].clone();
+        || row(&json(&memprof::snapshot())["declared"], "name", "listed")["blocks"][0].clone();
     let it = listed();
     assert_eq!([&it["purpose"], &it["shape"]], ["kv cache", "2x3 f32"]);
     assert_eq!(
@@ -74,7 +74,7 @@ fn a_live_block_is_listed_with_its_tag_and_uses() {
     assert!(listed()["shape"].is_null());
     assert_eq!(
         row(
-            &report(&memprof::snapshot())["purposes"],
+            &json(&memprof::snapshot())["purposes"],
             "purpose",
             "kv cache"
         )["live_bytes"],

@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io::BufReader;
 
-use crate::{MIB, Run, row, rows, run};
+use test_support::{Program, Report, Run, row, rows};
+
+use crate::MIB;
 
 const GPU_VISION: &str = env!("CARGO_BIN_EXE_gpu-vision");
 
@@ -16,32 +18,33 @@ fn line<'a>(run: &'a Run, start: &str) -> &'a str {
 
 #[test]
 fn the_pool_that_the_report_advises_saves_allocations_and_changes_no_pixel() {
-    let without = run(GPU_VISION, |it| it.arg("--no-pool"));
+    let without = Program::new(GPU_VISION).arg("--no-pool").run().succeeded();
     if without.stdout.contains("no GPU adapter") {
         return test_support::skip("there is no Vulkan adapter, such as lavapipe");
     }
-    let with = run(GPU_VISION, |it| it);
-    let advice = rows(&without.report["findings"], "kind", "gpu-recreated");
+    let with = Program::new(GPU_VISION).run().succeeded();
+    let (unpooled, pooled) = (without.report(), with.report());
+    let advice = rows(&unpooled["findings"], "kind", "gpu-recreated");
     assert!(advice[0]["advice"].as_str().unwrap().contains("pool"));
     assert!(
-        rows(&with.report["findings"], "domain", "gpu:0").is_empty(),
+        rows(&pooled["findings"], "domain", "gpu:0").is_empty(),
         "{}",
-        with.text
+        pooled.text()
     );
-    let allocations = |run: &Run| {
-        row(&run.report["domains"], "name", "gpu:0")["allocations"]
+    let allocations = |report: &Report| {
+        row(&report["domains"], "name", "gpu:0")["allocations"]
             .as_u64()
             .unwrap()
     };
     assert!(
-        allocations(&without) >= 10 * allocations(&with),
+        allocations(&unpooled) >= 10 * allocations(&pooled),
         "{}",
-        with.text
+        pooled.text()
     );
     assert_eq!(line(&with, "checksum"), line(&without, "checksum"));
     line(&with, "30 rounds agree with the CPU");
     for operation in ["convolution", "blur", "sobel"] {
-        let scope = row(&without.report["scopes"], "name", operation);
+        let scope = row(&unpooled["scopes"], "name", operation);
         assert_eq!(
             [&scope["calls"], &scope["domains"][0]["allocations"]],
             [30, 30]
@@ -67,10 +70,11 @@ fn a_png_file_gets_its_edge_found_with_or_without_an_adapter() {
         .write_image_data(&step.repeat(5))
         .unwrap();
     for hides_drivers in [false, true] {
-        let run = run(GPU_VISION, |it| {
+        let program = Program::new(GPU_VISION).with(|it| {
             it.envs(hides_drivers.then_some(("VK_DRIVER_FILES", "none.json")));
             it.arg("--out").arg(folder.path()).args([&input, &input])
         });
+        let run = program.run().succeeded();
         assert!(
             !hides_drivers || !cfg!(target_os = "linux") || run.stdout.contains("no GPU adapter")
         );
@@ -85,18 +89,16 @@ fn a_png_file_gets_its_edge_found_with_or_without_an_adapter() {
     }
 }
 
-fn batch_budget(budget: u64, precision: &str) -> Run {
-    run(env!("CARGO_BIN_EXE_batch-budget"), |it| {
-        it.args([&budget.to_string(), precision])
-    })
+fn batch_budget(budget: u64, precision: &str) -> Report {
+    let program =
+        Program::new(env!("CARGO_BIN_EXE_batch-budget")).args([&budget.to_string(), precision]);
+    program.run().succeeded().report()
 }
 
 #[test]
 fn the_pipeline_fills_its_budget_and_keeps_to_it() {
     for budget in [3 * MIB, 6 * MIB, 12 * MIB] {
-        let peak = batch_budget(budget, "f32").report["domains"][0]["peak_bytes"]
-            .as_u64()
-            .unwrap();
+        let peak = batch_budget(budget, "f32").host("peak_bytes");
         assert!(
             budget * 7 / 10 < peak && peak < budget,
             "{peak} of {budget}"
@@ -107,9 +109,9 @@ fn the_pipeline_fills_its_budget_and_keeps_to_it() {
 #[test]
 fn the_estimated_savings_are_those_that_the_heap_shows() {
     // The budget is large enough for one batch of everything, so the cache alone differs.
-    let peak = |run: &Run| run.report["domains"][0]["peak_bytes"].as_f64().unwrap();
+    let peak = |report: &Report| report.host("peak_bytes") as f64;
     let wide = batch_budget(100 * MIB, "f32");
-    let cache = rows(&wide.report["purposes"], "domain", "tensors")[0];
+    let cache = rows(&wide["purposes"], "domain", "tensors")[0];
     for precision in ["f16", "int8"] {
         let estimated = cache[format!("estimated_{precision}_saving_bytes")]
             .as_f64()

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use crate::Run;
 use crate::reader::Reader;
 
 /// What `src/names.rs` gives, with its newline escaped.
@@ -14,8 +13,8 @@ fn names_stay_text() {
     let Some(mut page) = Reader::new() else {
         return;
     };
-    let run = Run::new(&["names"], "exact");
-    page.open(&run.page());
+    let run = crate::run(&["names"], "exact");
+    page.open(&run.file("report.html"));
     let named = |what: &str| format!("{what} {TEXT}");
     page.assert_reads("#scopes tbody", &[&named("scope"), &named("domain")]);
     page.assert_reads("#threads tbody", &[&named("thread")]);
@@ -44,8 +43,8 @@ fn the_policy_refuses_requests_and_markup() {
     let Some(mut page) = Reader::new() else {
         return;
     };
-    let run = Run::new(&["idle"], "exact");
-    page.open(&run.page());
+    let run = crate::run(&["idle"], "exact");
+    page.open(&run.file("report.html"));
     page.assert_reads("#summary", &["No findings"]);
     if cfg!(target_os = "linux") {
         page.assert_reads("#system", &["Resident at exit", "live heap", "Page faults"]);
@@ -68,8 +67,8 @@ fn what_is_not_known_is_said() {
         return;
     };
     // 512 sites of 1 KiB, of which the history lists 255 beside the vector that keeps them.
-    let run = Run::new(&["crowd"], "exact");
-    page.open(&run.page());
+    let run = crate::run(&["crowd"], "exact");
+    page.open(&run.file("report.html"));
     page.eval(
         "all('#range-to').forEach((menu) => {
             menu.selectedIndex = [...menu.options].findIndex((it) => it.text.includes('full'));
@@ -88,16 +87,16 @@ fn what_is_not_known_is_said() {
     page.assert_reads("#timeline tr.row", &["branch", "+512 KiB 0 B 512 KiB"]);
     page.assert_quiet();
 
-    let run = Run::new(&[], "sampled");
-    page.open(&run.page());
+    let run = crate::run(&[], "sampled");
+    page.open(&run.file("report.html"));
     page.assert_reads(".alerts", &["~ marks an estimate"]);
     page.assert_reads(".ranking li", &["decode_photo", "~16.0 MiB ±"]);
     page.assert_reads("#timeline tr.row", &["~+16.0 MiB"]);
     page.assert_reads("#summary", &["Not looked for: regrowth on the host"]);
     page.assert_reads("#blocks", &["only the sampled are listed"]);
 
-    let run = Run::new(&[], "counters");
-    page.open(&run.page());
+    let run = crate::run(&[], "counters");
+    page.open(&run.file("report.html"));
     page.assert_reads(".tile", &["Peak 32.0 MiB"]);
     page.assert_reads("#blocks", &["needs MEMPROF_MODE=exact"]);
     for section in [
@@ -121,11 +120,11 @@ fn a_gpu_has_its_gauges_its_map_and_its_resources() {
     let Some(mut page) = Reader::new() else {
         return;
     };
-    let run = Run::new(&["renderer"], "exact");
-    if run.1.starts_with(b"no adapter") {
+    let run = crate::run(&["renderer"], "exact");
+    if run.stdout.starts_with("no adapter") {
         return test_support::skip("Vulkan has no adapter");
     }
-    page.open(&run.page());
+    page.open(&run.file("report.html"));
     page.assert_reads(".totals ~ .totals", &["gpu:0", "112 MiB", "64.0 MiB"]);
     page.assert_reads(".chart ~ .chart", &["reserved", "retained 16.0 MiB"]);
     page.click("#timeline label", "gpu:0");

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use crate::Run;
 use crate::reader::Reader;
 
 const GROWTH_TITLE: &str = "#timeline .card-head h3";
@@ -13,8 +12,8 @@ fn at_the_server(test: fn(&mut Reader)) {
     let Some(mut reader) = Reader::new() else {
         return;
     };
-    let run = Run::new(&[], "exact");
-    reader.open(&run.page());
+    let run = crate::run(&[], "exact");
+    reader.open(&run.file("report.html"));
     test(&mut reader);
     reader.assert_quiet();
 }

@@ -6,11 +6,10 @@ use super::*;
 
 #[test]
 fn a_failed_allocation_leaves_a_profile() {
-    let ended = start(&["runs-out"], &[]).end();
-    ended.died_of(SIGABRT);
+    let ended = killed(start(&["runs-out"], &[]).end(), SIGABRT);
     let why = "abort after a failed allocation of 1.00 EiB";
     assert!(ended.stderr.contains(why), "{}", ended.stderr);
-    check_profile(&ended.file(""), "failure", Some(why));
+    check_profile(&ended.latest(), "failure", Some(why));
 }
 
 #[test]
@@ -19,19 +18,18 @@ fn so_does_a_full_address_space() {
     // The dump shows that the background thread has started.
     running.signal(libc::SIGUSR1);
     running.wait_for_file("signal-000001.memprof");
-    running.go_on();
-    let ended = running.end();
-    ended.died_of(SIGABRT);
-    let report = json(&Profile::open(ended.file("abort.memprof")).unwrap());
+    running.tell("");
+    let ended = killed(running.end(), SIGABRT);
+    let report = Report::open(ended.file("abort.memprof"));
     let filled = &row(&report["sites"], "function", "fills_up")["live_bytes"];
     assert!(filled.as_u64().unwrap() > 100 << 20, "{filled}");
 }
 
 #[test]
 fn a_failure_that_the_program_survives_leaves_nothing() {
-    let ended = start(&["survives"], &[]).end();
-    ended.succeeded();
-    let profiles = files(&ended.out)
+    let ended = finished(start(&["survives"], &[]).end());
+    let profiles = ended
+        .files()
         .into_iter()
         .filter(|it| it.ends_with(".memprof"));
     assert_eq!(profiles.collect::<Vec<_>>(), ["profile.memprof"]);
@@ -40,8 +38,7 @@ fn a_failure_that_the_program_survives_leaves_nothing() {
 
 #[test]
 fn a_panic_that_aborts_leaves_a_profile() {
-    let ended = start(&["cannot-unwind"], &[]).end();
-    ended.died_of(SIGABRT);
+    let ended = killed(start(&["cannot-unwind"], &[]).end(), SIGABRT);
     check_profile(&ended.file("abort.memprof"), "failure", Some("abort"));
 }
 
@@ -51,17 +48,15 @@ fn a_broken_limit_leaves_a_profile_if_that_is_asked_for() {
         let settings = [("MEMPROF_DUMP_ON_LIMIT", switch), ("MEMPROF_REPORT", "off")];
         start(&["breaks-a-limit"], &settings).end()
     };
-    assert_eq!(files(&run("").out), [""; 0]);
-    let ended = run("on");
-    ended.succeeded();
-    assert_eq!(files(&ended.out), ["failure-1.memprof"]);
+    assert_eq!(run("").files(), [""; 0]);
+    let ended = finished(run("on"));
+    assert_eq!(ended.files(), ["failure-1.memprof"]);
     let why = "service::figures::frugal broke a limit";
-    check_profile(&ended.file(""), "failure", Some(why));
+    check_profile(&ended.latest(), "failure", Some(why));
 }
 
 #[test]
 fn a_stack_overflow_ends_as_without_memprof() {
-    let ended = start(&["overflows"], &[]).end();
-    ended.died_of(SIGABRT);
+    let ended = killed(start(&["overflows"], &[]).end(), SIGABRT);
     assert!(ended.stderr.contains("has overflowed its stack"));
 }

@@ -17,15 +17,12 @@ type Miss = (f64, Option<f64>);
 
 /// Each run has a seed of its own. Checks what must be exact, and returns the misses of the rest.
 fn sampled_run() -> [[Miss; 3]; 4] {
-    let folder = TempDir::new().unwrap();
-    let path = folder.path().join("samples.memprof");
     let settings = [
         ("MEMPROF_MODE", "sampled"),
         ("MEMPROF_SAMPLE_BYTES", SAMPLE_BYTES),
         ("MEMPROF_REPORT", "off"),
     ];
-    let ended = start(&["samples", path.to_str().unwrap()], &settings).end();
-    ended.succeeded();
+    let ended = finished(start(&["samples", "samples.memprof"], &settings).end());
     let totals = TRUTH.iter().fold([0; 3], |sum, it| {
         [sum[0] + it.1, sum[1] + it.2, sum[2] + it.3]
     });
@@ -34,7 +31,7 @@ fn sampled_run() -> [[Miss; 3]; 4] {
         format!("{} {} {}\ndone\n", totals[0], totals[1], totals[2])
     );
 
-    let report = json(&Profile::open(path).unwrap());
+    let report = ended.open("samples.memprof").json;
     TRUTH.map(|(name, blocks, allocated, live)| {
         let scope = row(&report["scopes"], "name", name);
         let exact =
@@ -115,7 +112,7 @@ fn every_view_gives_its_estimates_an_error() {
         ("MEMPROF_SAMPLE_BYTES", SAMPLE_BYTES),
     ];
     let ended = start(&["samples", ""], &settings).end();
-    let profile = Profile::open(ended.file("")).unwrap();
+    let profile = Profile::open(ended.latest()).unwrap();
     let view = |metric| View::new().metric(metric);
     let mut texts = vec![profile.report()];
     for metric in [
@@ -163,9 +160,8 @@ fn sampled_estimates_over_many_runs() {
 #[test]
 fn resets_and_pauses_are_exact_in_every_mode() {
     for mode in ["exact", "sampled", "counters"] {
-        let ended = start(&["steers"], &[("MEMPROF_MODE", mode)]).end();
-        ended.succeeded();
-        let report = json(&Profile::open(ended.file("")).unwrap());
+        let ended = finished(start(&["steers"], &[("MEMPROF_MODE", mode)]).end());
+        let report = ended.report();
         let scope = row(&report["scopes"], "name", "block");
         let figures = ["calls", "allocated_bytes", "call_peak_bytes"].map(|it| scope[it].as_u64());
         assert_eq!(figures, [1, 500, 500].map(Some), "{mode}");

@@ -46,7 +46,7 @@ fn kill_at_random_moments(kills: usize) {
         let settings = [("MEMPROF_MODE", "sampled"), ("MEMPROF_DUMP_EVERY", "20ms")];
         let (running, client) = serve("leaking", &settings, Duration::ZERO);
         running.wait_for_file("dump-000001.memprof");
-        let latest = running.out.path().join("latest");
+        let latest = running.latest();
         let at_first = live_bytes(&latest.join("dump-000001.memprof"));
         // A leak has to stand out from the sampling error before anything can name it.
         wait_until("the leak", || live_bytes(&latest) > at_first + (16 << 20));
@@ -54,12 +54,12 @@ fn kill_at_random_moments(kills: usize) {
         let ended = running.end_with(libc::SIGKILL);
         let answered = client.join().unwrap();
 
-        let files = files(&ended.out);
+        let files = ended.files();
         let dumps = files.iter().filter(|name| name.ends_with(".memprof"));
         let dumps: Vec<_> = dumps
             .map(|name| Profile::open(ended.file(name)).unwrap())
             .collect();
-        let newest = Profile::open(ended.file("")).unwrap();
+        let newest = Profile::open(ended.latest()).unwrap();
         let first = Profile::open(ended.file("dump-000001.memprof")).unwrap();
         let live = memprof::View::new().metric(memprof::Metric::Live);
         let diff = first.diff(&newest, &live).unwrap().to_string();

@@ -9,8 +9,7 @@ const OFF: Settings = &[("MEMPROF_MODE", "off")];
 #[test]
 fn a_signal_writes_the_report_and_then_ends_the_program() {
     for (signal, name) in [(SIGINT, "SIGINT"), (SIGTERM, "SIGTERM")] {
-        let ended = start(&["waits"], &[]).ready().end_with(signal);
-        ended.died_of(signal);
+        let ended = killed(start(&["waits"], &[]).ready().end_with(signal), signal);
         check_profile(&ended.file("profile.memprof"), "signal", Some(name));
         assert!(ended.file("peak.svg").exists());
         assert!(ended.stderr.contains("hold_table"), "{}", ended.stderr);
@@ -20,8 +19,7 @@ fn a_signal_writes_the_report_and_then_ends_the_program() {
 #[test]
 fn the_program_does_not_get_to_end_in_another_way() {
     for program in ["raises", "exits-meanwhile"] {
-        let ended = start(&[program], &[]).end();
-        ended.died_of(SIGTERM);
+        let ended = killed(start(&[program], &[]).end(), SIGTERM);
         assert!(
             ended.file("peak.svg").exists(),
             "{program}: {}",
@@ -44,7 +42,7 @@ fn a_program_with_its_own_way_behaves_as_without_memprof() {
     for program in programs {
         let run = |settings| start(&[program], settings).ready().end_with(SIGINT);
         let (without, with) = (run(OFF), run(&[]));
-        without.succeeded();
+        let without = finished(without);
         assert_eq!(
             (with.status, &with.stdout),
             (without.status, &without.stdout),
@@ -56,16 +54,19 @@ fn a_program_with_its_own_way_behaves_as_without_memprof() {
 
 #[test]
 fn a_signal_that_is_ignored_from_the_start_stays_ignored() {
-    let ignore = |command: &mut Command| before_exec(command, || set_action(SIGINT, libc::SIG_IGN));
-    start_with(SERVICE, &["waits"], &[], ignore)
-        .ready()
-        .end_with(SIGINT)
-        .succeeded();
-    let child = |settings| {
-        start_with(SERVICE, &["runs-child"], settings, ignore)
-            .end()
-            .stdout
+    let ignore = || {
+        // SAFETY: this installs no handler.
+        unsafe { libc::signal(SIGINT, libc::SIG_IGN) };
+        Ok(())
     };
+    // SAFETY: `ignore` only makes a system call.
+    let program = |name| {
+        Program::new(SERVICE)
+            .arg(name)
+            .with(|it| unsafe { it.pre_exec(ignore) })
+    };
+    finished(program("waits").start().ready().end_with(SIGINT));
+    let child = |settings| program("runs-child").envs(settings).run().stdout;
     assert!(child(OFF).contains("SigIgn"));
     assert_eq!(child(&[]), child(OFF));
 }
@@ -73,8 +74,10 @@ fn a_signal_that_is_ignored_from_the_start_stays_ignored() {
 #[test]
 fn raising_it_again_after_cleaning_up_ends_the_program() {
     for how in ["sigaction", "signal", "signal-hook"] {
-        let ended = start(&["restores", how], &[]).ready().end_with(SIGINT);
-        ended.died_of(SIGINT);
+        let ended = killed(
+            start(&["restores", how], &[]).ready().end_with(SIGINT),
+            SIGINT,
+        );
         assert_eq!(ended.stdout, "cleaned up\n");
         check_profile(&ended.file("profile.memprof"), "signal", Some("SIGINT"));
     }
@@ -93,17 +96,15 @@ fn without_a_report_or_a_wait_no_signal_is_caught() {
         for signal in [SIGINT, SIGTERM, libc::SIGABRT] {
             assert_eq!(caught >> (signal - 1) & 1, 0, "{setting}");
         }
-        let ended = running.end_with(SIGTERM);
-        ended.died_of(SIGTERM);
-        assert_eq!((files(&ended.out).len(), ended.stderr.as_str()), (0, ""));
+        let ended = killed(running.end_with(SIGTERM), SIGTERM);
+        assert_eq!((ended.files().len(), ended.stderr.as_str()), (0, ""));
     }
 }
 
 #[test]
 fn a_report_that_hangs_is_given_up() {
     let running = start(&["holds-the-lock"], &[("MEMPROF_SIGNAL_WAIT", "300ms")]);
-    let ended = running.ready().end_with(SIGTERM);
-    ended.died_of(SIGTERM);
+    let ended = killed(running.ready().end_with(SIGTERM), SIGTERM);
     assert!(ended.stderr.contains("gave up on the report"));
 }
 
@@ -113,16 +114,9 @@ fn a_second_signal_ends_the_program_at_once() {
     wait_until("its death", || {
         running.signal(SIGINT);
         std::thread::sleep(Duration::from_millis(150));
-        running
-            .child
-            .as_mut()
-            .unwrap()
-            .try_wait()
-            .unwrap()
-            .is_some()
+        running.status().is_some()
     });
-    let ended = running.end();
-    ended.died_of(SIGINT);
+    let ended = killed(running.end(), SIGINT);
     assert_eq!(ended.stderr, "");
 }
 
@@ -130,16 +124,14 @@ fn a_second_signal_ends_the_program_at_once() {
 #[cfg(target_arch = "x86_64")]
 fn a_thread_caught_with_the_allocators_lock_does_not_cost_the_report() {
     for _ in 0..4 {
-        let ended = start(&["churns"], &[]).ready().end_with(SIGTERM);
-        ended.died_of(SIGTERM);
+        let ended = killed(start(&["churns"], &[]).ready().end_with(SIGTERM), SIGTERM);
         check_profile(&ended.file("profile.memprof"), "signal", Some("SIGTERM"));
     }
 }
 
 #[test]
 fn a_forked_child_dies_at_once_and_alone() {
-    let ended = start(&["forks"], &[]).end();
-    ended.succeeded();
+    let ended = finished(start(&["forks"], &[]).end());
     assert!(ended.stdout.starts_with("the child died of 15\n"));
     check_profile(&ended.file("profile.memprof"), "exit", None);
 }
@@ -148,7 +140,7 @@ fn a_forked_child_dies_at_once_and_alone() {
 #[ignore = "needs the right to make a PID namespace"]
 fn the_first_process_of_a_container_dumps_and_runs_on() {
     let arguments = ["--pid", "--kill-child", SERVICE, "waits"];
-    let running = start_with("unshare", &arguments, &[], |_| ()).ready();
+    let running = Program::new("unshare").args(arguments).start().ready();
     let children = format!("/proc/{0}/task/{0}/children", running.pid());
     let first = fs::read_to_string(children)
         .unwrap()
@@ -158,8 +150,7 @@ fn the_first_process_of_a_container_dumps_and_runs_on() {
     // SAFETY: the process is our child's child, and waits for its input.
     unsafe { libc::kill(first, SIGTERM) };
     running.wait_for_file("signal-000001.memprof");
-    let ended = running.end();
-    ended.succeeded();
+    let ended = finished(running.end());
     check_profile(
         &ended.file("signal-000001.memprof"),
         "dump",
