@@ -59,8 +59,8 @@ fn a_signal_that_is_ignored_from_the_start_stays_ignored() {
         unsafe { libc::signal(SIGINT, libc::SIG_IGN) };
         Ok(())
     };
-    // SAFETY: `ignore` only makes a system call.
     let program = |name| {
+        // SAFETY: `ignore` only makes a system call.
         Program::new(SERVICE)
             .arg(name)
             .with(|it| unsafe { it.pre_exec(ignore) })
