@@ -22,7 +22,7 @@
 //! | `render` (default) | pictures, the page, JSON and exports. It links inferno, whose licence is CDDL-1.0 |
 //! | `wgpu-30`, `wgpu-31` | the modules `wgpu_30` and `wgpu_31`, for GPU memory |
 //! | `http` | the endpoint for Prometheus and pprof, and the module `http` |
-//! | `cli` | the `memprof` command |
+//! | `cli` | the commands `memprof` and `cargo memprof` |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -35,6 +35,9 @@ mod render;
 mod sources;
 
 pub use findings::{Finding, FindingKind, Severity};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use process::command as __command;
 pub use process::control::{
     Totals, checkpoint, domain_totals, pause, reset, reset_peak, restart_after_fork, resume,
     snapshot, totals,

@@ -12,6 +12,8 @@ mod store;
 mod sys;
 mod unwind;
 
+#[cfg(feature = "source")]
+pub use data::source;
 pub use data::{limits, raw, raw::Mode};
 pub use lifecycle::own_thread::with_large_stack;
 pub use lifecycle::{alarm, oom_retry};

@@ -66,7 +66,10 @@ pub(super) fn report() {
     let Some(run) = run::current() else { return };
     if gate::close() {
         _ = catch_unwind(|| match signal::ending() {
-            Some(Signal::Abort) => warn(&dump::write_failure(run, "abort.memprof", &abort_cause())),
+            Some(Signal::Abort) => {
+                warn(&dump::write_failure(run, "abort.memprof", &abort_cause()));
+                is_left_to_the_command(run, "abort.memprof");
+            }
             Some(signal) => write_report(run, Reason::Signal(signal.name().into())),
             None => write_report(run, Reason::Exit),
         });
@@ -84,13 +87,25 @@ fn abort_cause() -> String {
 fn write_report(run: &Run, reason: Reason) {
     let profile = run::profile(reason);
     let written = write_files(run, &profile);
-    os::write_stderr(&summary::text(&profile));
+    let is_told = written.is_ok() && is_left_to_the_command(run, "profile.memprof");
+    if !is_told {
+        os::write_stderr(&summary::text(&profile));
+    }
     if let (checked @ 1.., differed) = memprof_runtime::checked_stacks() {
         warn(&format!(
             "{checked} stacks were compared with backtrace's, and {differed} differed"
         ));
     }
-    warn(&written.unwrap_or_else(|why| why));
+    if !is_told {
+        warn(&written.unwrap_or_else(|why| why));
+    }
+}
+
+/// Whether `cargo memprof` now knows of this file in the run's folder, and will report on it.
+fn is_left_to_the_command(run: &Run, name: &str) -> bool {
+    run.journal.as_ref().is_some_and(|journal| {
+        folder::get(run).is_ok_and(|folder| journal.note(Some(&folder.join(name))))
+    })
 }
 
 /// Returns the line that says where the files are, or why they are not.

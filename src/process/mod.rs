@@ -1,6 +1,8 @@
 //! The profiled process: its settings, its snapshots, and what it leaves behind.
 
 mod background;
+#[cfg(feature = "cli")]
+pub mod command;
 pub(crate) mod control;
 pub(crate) mod dump;
 mod exit;
@@ -8,6 +10,7 @@ mod folder;
 mod gate;
 #[cfg(feature = "http")]
 pub(crate) mod http;
+mod journal;
 mod mappings;
 mod run;
 mod settings;

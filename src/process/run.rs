@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use memprof_runtime::{internal, os, scan};
 
+use super::journal::Journal;
 use super::settings::Settings;
 use super::source::{self, Event};
 use super::{mappings, system};
@@ -21,6 +22,7 @@ pub(super) struct Run {
     no_scans: Option<&'static str>,
     /// Read at the start: once the file is replaced, the system no longer gives its plain path.
     executable: String,
+    pub(super) journal: Option<Journal>,
 }
 
 static RUN: OnceLock<Run> = OnceLock::new();
@@ -28,6 +30,7 @@ static RUN: OnceLock<Run> = OnceLock::new();
 pub(super) fn begin(settings: Settings, no_scans: Option<&'static str>) -> &'static Run {
     let executable = std::env::current_exe().unwrap_or_default();
     RUN.get_or_init(|| Run {
+        journal: (settings.report.then(|| Journal::begin(&executable))).flatten(),
         settings,
         no_scans,
         program: program_name(&executable),

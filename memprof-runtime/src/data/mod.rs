@@ -3,3 +3,5 @@
 pub(crate) mod heap;
 pub mod limits;
 pub mod raw;
+#[cfg(feature = "source")]
+pub mod source;

@@ -4,6 +4,8 @@
 pub(super) mod check;
 #[cfg(feature = "render")]
 pub(super) mod diff;
+#[cfg(feature = "cli")]
+pub(crate) mod ending;
 mod findings;
 mod gpu;
 mod managed;
