@@ -318,3 +318,24 @@ fn a_perfetto_export_has_counters_that_reach_the_totals() {
         1 << 20
     );
 }
+
+#[test]
+fn each_line_has_an_address_of_its_own_in_every_pprof_export() {
+    let Some(go) = test_support::require("go") else {
+        return;
+    };
+    let addresses = |names: &[&str]| {
+        let mut it = MadeUp::new();
+        names.iter().for_each(|name| _ = it.held(&[name], 1));
+        let raw = pprof(&go, &it, View::new(), "-raw");
+        let locations = raw.lines().filter(|line| line.contains(" M=1 "));
+        let without_id = locations.map(|line| line.split_once(": ").unwrap().1.to_owned());
+        std::collections::BTreeSet::from_iter(without_id)
+    };
+    let earlier = addresses(&["app::a@1", "app::a@2"]);
+    let later = addresses(&["app::b@1", "app::a@2", "app::a@1"]);
+    assert!(earlier.len() == 2 && earlier.is_subset(&later), "{later:?}");
+    let mut distinct = Vec::from_iter(later.iter().map(|it| it.split(' ').next()));
+    distinct.dedup();
+    assert_eq!(distinct.len(), 3, "{later:?}");
+}

@@ -14,7 +14,7 @@ use crate::render::words::caption;
 
 /// Without names, memprof cannot trim the allocator's frames. Readers cut each stack at the
 /// outermost function that matches this.
-const ALLOCATOR: &str = "(.*::)?__rust_(alloc|alloc_zeroed|realloc)|alloc::(alloc|raw_vec)::.*|memprof_runtime::hooks::.*";
+const ALLOCATOR: &str = "(.*::)?__rust_(alloc|alloc_zeroed|realloc)|alloc::(alloc|raw_vec)::.*|memprof_runtime::record::hooks::.*";
 
 /// Code that is mapped from a file. Readers need the offset to find an address in that file.
 pub(crate) struct Mapped {

@@ -1,5 +1,6 @@
 //! pprof profiles, with the sample types of Go's heap profile.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufWriter, Write};
 
 use flate2::{Compression, write::GzEncoder};
@@ -201,8 +202,13 @@ impl<W: Write> Writer<W> {
             id
         });
         let line = symbol.line.map_or(0, i64::from);
+        // Grafana Alloy tells samples apart by their addresses alone, from one scrape to the next.
+        // A line has many real addresses, and shares them with those inlined into it.
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let hash = hasher.hash_one((&symbol.function, &symbol.file, symbol.line));
         self.location(proto::Location {
             mapping_id: 1,
+            address: hash >> 1 | 1,
             lines: vec![proto::Line { function_id, line }],
             ..proto::Location::default()
         })
