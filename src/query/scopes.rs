@@ -6,7 +6,7 @@ use memprof_runtime::raw::{DomainId, ScopePathId, Snapshot};
 use serde::Serialize;
 
 use super::domains::{self};
-use super::figures::Figures;
+use super::figures::{Figures, total};
 use super::grouping::By;
 use super::percentiles::Spread;
 use super::selection::Selection;
@@ -17,6 +17,8 @@ use crate::profile::Profile;
 pub struct ScopeRow<'a> {
     pub(crate) name: &'a str,
     pub(crate) calls: u64,
+    /// Those that had not ended. Absent after a reset: calls from before it may have ended since.
+    pub(crate) open_calls: Option<u64>,
     #[serde(flatten)]
     pub(crate) host: ScopeFigures,
     pub(crate) call_peak_bytes: u64,
@@ -62,6 +64,10 @@ pub(crate) fn table(profile: &Profile) -> Vec<ScopeRow<'_>> {
         .map(|(scope, host)| ScopeRow {
             name: &scope.name,
             calls: scope.calls,
+            open_calls: (recording.since_ns == 0).then(|| {
+                let ended = total(scope.durations.histogram.iter().map(|it| it.1));
+                scope.calls.saturating_sub(ended)
+            }),
             host,
             call_peak_bytes: scope.call_peak_bytes,
             duration_ns: Spread::of(&scope.durations),

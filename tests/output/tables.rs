@@ -211,3 +211,21 @@ fn names_cannot_steer_a_terminal() {
         "red\x1b[31m\nГлава"
     );
 }
+
+#[test]
+fn calls_that_never_ended_are_counted() {
+    let mut it = MadeUp::new();
+    for (name, began, ended) in [("solve", 1000, 250), ("parse", 9, 9)] {
+        it.scope(ScopePathId::NONE, name);
+        let scope = it.recording.scopes.last_mut().unwrap();
+        (scope.calls, scope.durations.histogram) = (began, vec![(8, ended)]);
+    }
+    let open = |it: &MadeUp| pick(&json(&it.profile())["scopes"], &["name", "open_calls"]);
+    assert_eq!(open(&it), json!([["parse", 0], ["solve", 750]]));
+    let text = it.profile().report();
+    let (_, section) = text.split_once("had not ended at exit\n").unwrap();
+    let row = Vec::from_iter(section.lines().nth(1).unwrap().split_whitespace());
+    assert_eq!(row, ["750", "1,000", "0", "B", "solve"]);
+    it.recording.since_ns = 1;
+    assert_eq!(open(&it), json!([["parse", null], ["solve", null]]));
+}

@@ -51,6 +51,7 @@ pub(crate) fn report(profile: &Profile) -> String {
     }
     blocks(&report, out);
     scopes::scopes(&report.scopes, out);
+    scopes::open_calls(&report.scopes, &cells::moment(&profile.process.reason), out);
     scopes::threads(&report.threads, out);
     managed::sections(&report.managed, out);
     gpu::sections(profile, &report.gpu, out);

@@ -3,11 +3,12 @@
 use super::MAX_ROWS;
 use super::writer::{Text, name};
 use crate::base::units::{bytes, count, duration};
-use crate::query::figures::{Figures, METRICS};
+use crate::query::figures::{Figures, METRICS, Metric};
+use crate::query::group;
 use crate::query::percentiles::Spread;
 use crate::query::scopes::{ScopeFigures, ScopeRow};
 use crate::query::threads::ThreadRow;
-use crate::render::words::cells::figure;
+use crate::render::words::cells::{figure, or_absent};
 
 const FIGURES: &str = "at the peak|live|allocated|allocations";
 
@@ -58,6 +59,26 @@ pub(super) fn scopes(rows: &[ScopeRow<'_>], out: &mut Text) {
     };
     spreads("host bytes", |row| row.bytes_per_call, bytes);
     spreads("time", |row| row.duration_ns, duration);
+}
+
+/// A task that never ends keeps all that it holds. `moment` is such as `at exit`.
+pub(super) fn open_calls(rows: &[ScopeRow<'_>], moment: &str, out: &mut Text) {
+    let heading = format!("Scopes: calls that had not ended {moment}");
+    let rows = (group::ranked(rows, |row| row.open_calls), MAX_ROWS);
+    out.section(
+        &heading,
+        "not ended|of calls|scope's live bytes|<scope",
+        rows,
+        |table, row| {
+            let live = figure(&row.host.with_children, Metric::Live);
+            table.row([
+                or_absent(row.open_calls, count),
+                count(row.calls),
+                live,
+                name(row.name),
+            ]);
+        },
+    );
 }
 
 pub(super) fn threads(rows: &[ThreadRow<'_>], out: &mut Text) {
