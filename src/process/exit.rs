@@ -127,10 +127,13 @@ fn write_files(run: &Run, profile: &Profile) -> Result<String, String> {
         .map_err(|error| format!("cannot write the profile: {error}"))?;
     #[cfg(feature = "render")]
     crate::render::run_files::write(profile, &folder).map_err(|error| cannot(&folder, error))?;
-    let what = if cfg!(feature = "render") {
-        "flamegraphs and profile"
-    } else {
-        "profile"
-    };
-    Ok(format!("{what} in {}", folder::shown(&folder)))
+    // The whole path: under `cargo test`, the working directory is not where the user stands.
+    let folder = std::path::absolute(&folder).unwrap_or(folder);
+    Ok(match cfg!(feature = "render") {
+        true => format!(
+            "report, next to the flamegraphs and the profile: {}",
+            folder.join("report.html").display()
+        ),
+        false => format!("profile in {}", folder.display()),
+    })
 }

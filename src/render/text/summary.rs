@@ -9,8 +9,9 @@ use super::writer::Text;
 use crate::base::units;
 use crate::profile::{Profile, shortened};
 use crate::query::domains::{self, DomainRow};
-use crate::query::figures::{Basis, Metric};
-use crate::query::{notes, sites};
+use crate::query::figures::{Basis, Metric, total};
+use crate::query::notes;
+use crate::query::sites::{self, Maker, SiteRow};
 use crate::render::words::cells;
 
 const MAX_LINES: usize = 10;
@@ -19,9 +20,16 @@ const MAX_REMARKS: usize = 2;
 const MAX_SITES: usize = 3;
 const LOCATION_WIDTH: usize = 110;
 const MAKER_WIDTH: usize = 60;
+/// If libraries made this share of the whole below one call, the summary goes on into them.
+const NEARLY_ALL: f64 = 0.8;
 
 /// At most ten lines, each ending in a newline.
 pub(crate) fn text(profile: &Profile) -> String {
+    around(profile, top_finding(profile))
+}
+
+/// The summary with these lines for its findings.
+pub(super) fn around(profile: &Profile, finding: Vec<String>) -> String {
     let mut rows = domains::table(&profile.recording);
     rows.retain(|row| row.id == DomainId::HOST || row.allocations > 0 || row.live_bytes > Some(0));
     if rows.is_empty() {
@@ -38,7 +46,6 @@ pub(crate) fn text(profile: &Profile) -> String {
     rows.truncate(MAX_DOMAINS);
 
     let mut out = Text::default();
-    let finding = top_finding(profile);
     let mut spare = MAX_LINES - rows.len() - remarks.len() - finding.len();
     for (position, row) in rows.iter().enumerate() {
         out.line(&format!("memprof: {}", totals(profile, row)));
@@ -100,30 +107,76 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, lines: usize, out: &mut 
         Some(_) => (Metric::Peak, "of the peak"),
         None => (Metric::Allocated, "of the bytes"),
     };
-    let top = |metric, count, words| {
-        let ranked = sites::ranked(&rows, metric).into_iter().take(count);
-        ranked.map(move |row| (row, metric, words))
-    };
-    let picks = top(metric, MAX_SITES, words).chain(top(Metric::Allocations, 1, "of allocations"));
-    let picks: Vec<_> = picks.take(lines).collect();
-    out.table("||<|<", &picks, |table, &(row, metric, words)| {
-        let whole = domain.get(metric).unwrap_or_default();
-        let value = row.figures.get(metric).unwrap_or_default();
-        let mut location = shortened(&row.location.to_string(), LOCATION_WIDTH).into_owned();
-        if let Some(maker) = sites::made_by(profile, row, metric).first()
-            && maker.value > value / 2
-        {
-            let how_much = if maker.value == value { "" } else { " mostly" };
-            location += &format!(",{how_much} in {}", shortened(maker.function, MAKER_WIDTH));
+    let whole = |metric| domain.get(metric).unwrap_or_default();
+    let mut picks = Vec::new();
+    let largest = sites::ranked(&rows, metric);
+    for row in largest.iter().take(MAX_SITES) {
+        let (is_first, makers) = (picks.is_empty(), sites::made_by(profile, row, metric));
+        let inside = total(makers.iter().map(|maker| maker.value));
+        if is_first && makers.len() > 1 && inside as f64 >= NEARLY_ALL * whole(metric) as f64 {
+            picks.push(Pick::of(row, metric, words, None));
+            let large = makers.iter().filter(|it| it.value > whole(metric) / 100);
+            picks.extend(large.take(MAX_SITES).map(|it| Pick {
+                metric,
+                value: it.value,
+                error: it.error,
+                words: "",
+                place: format!("  of which in {}", shortened(it.function, LOCATION_WIDTH)),
+            }));
+            break;
         }
-        table.row([
-            &cells::figure(&row.figures, metric),
-            &units::percent(value, whole),
-            words,
-            &location,
-        ]);
+        picks.push(Pick::of(row, metric, words, makers.first()));
+    }
+    if let Some(row) = sites::ranked(&rows, Metric::Allocations).first() {
+        let makers = sites::made_by(profile, row, Metric::Allocations);
+        picks.push(Pick::of(
+            row,
+            Metric::Allocations,
+            "of allocations",
+            makers.first(),
+        ));
+    }
+    picks.truncate(lines);
+    out.table("||<|<", &picks, |table, it| {
+        let amount = cells::with_error(it.metric, it.value, it.error);
+        let share = units::percent(it.value, whole(it.metric));
+        table.row([&amount, &share, it.words, &it.place]);
     });
     picks.len()
+}
+
+/// One line of the table of sites.
+struct Pick {
+    metric: Metric,
+    value: u64,
+    error: Option<u64>,
+    words: &'static str,
+    place: String,
+}
+
+impl Pick {
+    /// It names `maker` if that made most of the row's figure.
+    fn of(
+        row: &SiteRow<'_>,
+        metric: Metric,
+        words: &'static str,
+        maker: Option<&Maker<'_>>,
+    ) -> Self {
+        let value = row.figures.get(metric).unwrap_or_default();
+        let mut place = shortened(&row.location.to_string(), LOCATION_WIDTH).into_owned();
+        if let Some(maker) = maker.filter(|maker| maker.value > value / 2) {
+            let how_much = if maker.value == value { "" } else { " mostly" };
+            place += &format!(",{how_much} in {}", shortened(maker.function, MAKER_WIDTH));
+        }
+        let error = row.figures.error(metric);
+        Self {
+            metric,
+            value,
+            error,
+            words,
+            place,
+        }
+    }
 }
 
 fn remarks(profile: &Profile, rows: &[DomainRow<'_>]) -> Vec<String> {
@@ -151,10 +204,45 @@ fn remarks(profile: &Profile, rows: &[DomainRow<'_>]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use memprof_runtime::raw::{Domain, LimitPassed, Place, Site, Snapshot, StackId};
+    use memprof_runtime::raw::{
+        Domain, FrameId, LimitPassed, Place, Site, Snapshot, StackId, StackNode,
+    };
 
     use super::*;
     use crate::profile::Process;
+    use crate::profile::names::{Names, Origin, Symbol, SymbolId};
+
+    #[test]
+    fn it_goes_on_into_a_library_that_made_nearly_everything() {
+        for (own_bytes, goes_on) in [(100, true), (900, false)] {
+            let (mut recording, mut names) = (Snapshot::default(), Names::default());
+            recording.stacks.resize(2, StackNode::default());
+            for (at, (function, origin, bytes_at_peak)) in (0..).zip([
+                ("app::main", Origin::Own, own_bytes),
+                ("syn::expr", Origin::Dependency, 600),
+                ("syn::item", Origin::Dependency, 300),
+            ]) {
+                let symbol = Symbol::marker(function);
+                names.symbols.push(Symbol { origin, ..symbol });
+                names.frames.push(vec![SymbolId(at)]);
+                let (parent, frame) = (StackId(2 * at.min(1)), FrameId(at));
+                recording.stacks.push(StackNode { parent, frame });
+                let mut site = Site::default();
+                (site.place.stack, site.bytes_at_peak) = (StackId(at + 2), bytes_at_peak);
+                recording.sites.push(site);
+            }
+            recording.domains.push(Domain::default());
+            recording.domains[0].peak_bytes = 900 + own_bytes;
+            let mut profile = Profile::new(recording, Process::default());
+            profile.set_names(names);
+            let summary = around(&profile, Vec::new());
+            assert_eq!(
+                summary.contains("of which in syn::item"),
+                goes_on,
+                "{summary}"
+            );
+        }
+    }
 
     #[test]
     fn it_keeps_to_its_lines_and_says_what_it_left_out() {
