@@ -46,12 +46,15 @@ pub use process::control::{
 pub use process::http::api as http;
 pub use process::system::api::set_allocator_free_bytes;
 pub use process::threshold::{Crossing, Threshold, dump_at};
+#[cfg(feature = "cli")]
+pub use profile::__locate;
 pub use profile::{Error, ErrorKind, Mode, Profile, system::Pressure};
 #[cfg(feature = "render")]
 pub use query::{
     check::VerdictRow,
     diff::change::Change,
     diff::rows::{DiffRow, DomainDiff},
+    fold::Fold,
     grouping::By,
     histogram::Histogram,
     view::View,

@@ -116,6 +116,24 @@ impl Calls {
         calls
     }
 
+    /// Ends each stack at the caller of its outermost wrapper.
+    pub(super) fn without(mut self, wrappers: &[String]) -> Self {
+        if wrappers.is_empty() {
+            return self;
+        }
+        let is_wrapper = |symbol: &Symbol| wrappers.iter().any(|text| symbol.contains(text));
+        let is_wrapper = Vec::from_iter(self.symbols.iter().map(is_wrapper));
+        let mut cuts: Vec<Option<CallId>> = vec![None];
+        for call in &self.nodes[1..] {
+            let is_cut = is_wrapper[call.symbol.index()] && call.parent != CallId::ROOT;
+            cuts.push(cuts[call.parent.index()].or(is_cut.then_some(call.parent)));
+        }
+        for end in &mut self.ends {
+            *end = cuts[end.index()].unwrap_or(*end);
+        }
+        self
+    }
+
     fn step(&mut self, walk: Walk, symbol: SymbolId, role: Role) -> Walk {
         let Walk { call, phase } = walk;
         let is_std = self.symbols[symbol.index()].origin == Origin::Std;

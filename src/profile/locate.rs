@@ -18,6 +18,13 @@ pub(super) fn profile(path: &Path) -> Result<PathBuf, Error> {
     found.ok_or_else(|| Error::new(ErrorKind::Missing, "the folder holds no *.memprof file"))
 }
 
+/// For the `memprof` command, which must not write over that file. Not part of the API.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub fn __locate(path: &Path) -> Result<PathBuf, Error> {
+    profile(path).map_err(|error| error.about(path))
+}
+
 fn newest(folder: &Path) -> Result<Option<PathBuf>, Error> {
     let paths = fs::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path()));
     let profiles =

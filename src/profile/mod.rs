@@ -17,6 +17,7 @@ pub(crate) mod schema;
 pub(crate) mod system;
 mod text;
 mod validate;
+mod wrappers;
 
 use std::fmt;
 use std::fs::File;
@@ -31,9 +32,13 @@ use serde::Deserialize;
 use calls::Calls;
 pub use error::{Error, ErrorKind};
 pub(crate) use file::write_atomically;
+#[cfg(feature = "cli")]
+pub use locate::__locate;
 pub use mode::Mode;
 use names::{Files, Names, Symbol};
 pub(crate) use process::{Process, Reason};
+#[cfg(feature = "render")]
+pub(crate) use text::is_unprintable;
 pub(crate) use text::{printable, shortened};
 
 /// Declares [`Profile`] with the parts that follow the names in a file. A new part is one more
@@ -56,6 +61,8 @@ macro_rules! profile {
             $(pub(crate) $part: $type,)*
             /// Whether this process recorded it, so that its addresses are ours.
             recorded_here: bool,
+            /// The texts that name the helpers at which stacks are cut.
+            pub(crate) wrappers: Vec<String>,
             names: OnceLock<Names>,
             calls: OnceLock<Calls>,
         }
@@ -74,7 +81,7 @@ macro_rules! profile {
         impl Profile {
             fn with(Contents { recording, process, gpu, names, $($part),* }: Contents, recorded_here: bool) -> Self {
                 let names = names.map(OnceLock::from).unwrap_or_default();
-                Self { recording, process, gpu, $($part,)* recorded_here, names, calls: OnceLock::new() }
+                Self { recording, process, gpu, $($part,)* recorded_here, wrappers: Vec::new(), names, calls: OnceLock::new() }
             }
 
             pub(crate) fn encode(&self, names: Option<&Names>) -> Result<Vec<u8>, Error> {
@@ -182,8 +189,9 @@ impl Profile {
 
     /// The stacks as they are shown. All views share them.
     pub(crate) fn calls(&self) -> &Calls {
-        self.calls
-            .get_or_init(|| internal(|| Calls::new(&self.recording, self.names())))
+        self.calls.get_or_init(|| {
+            internal(|| Calls::new(&self.recording, self.names()).without(&self.wrappers))
+        })
     }
 
     /// What a site is shown as. An unknown site has `[no stack]`.

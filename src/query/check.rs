@@ -29,7 +29,7 @@ pub struct Check<'a> {
     domain: Option<String>,
     scopes: Vec<String>,
     maxima: Vec<(Metric, u64)>,
-    baseline: Option<(&'a Profile, f64)>,
+    pub(crate) baseline: Option<(&'a Profile, f64)>,
     compared: Vec<Metric>,
 }
 

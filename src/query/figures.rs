@@ -65,9 +65,10 @@ sums! {
 }
 
 sums! {
-    /// One metric of [`Sums`].
+    /// One metric of [`Sums`], with what the error of a count follows from.
     Amount {
         value,
+        allocated_bytes,
         count_variance,
     }
 }
@@ -102,6 +103,7 @@ impl Sums {
     pub(crate) fn amount(&self, metric: Metric) -> Amount {
         Amount {
             value: self.get(metric),
+            allocated_bytes: self.allocated_bytes,
             count_variance: self.count_variance,
         }
     }

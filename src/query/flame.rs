@@ -89,8 +89,17 @@ type Waiting<W> = BTreeMap<(u64, Reverse<usize>, Reverse<SymbolId>), Vec<Part<W>
 
 impl<'a> Flame<'a> {
     pub(crate) fn new(profile: &'a Profile, view: &View, pruning: &Pruning) -> Result<Self, Error> {
-        let (metric, domains) = (view.shown_metric(), view.domains(&profile.recording)?);
-        let selection = Selection::new(profile, view);
+        Self::of(&Selection::new(profile, view), view, pruning)
+    }
+
+    /// `view` gives the metric, the domains and the direction, and `selection` all else.
+    pub(crate) fn of(
+        selection: &Selection<'a>,
+        view: &View,
+        pruning: &Pruning,
+    ) -> Result<Self, Error> {
+        let recording = selection.recording();
+        let (metric, domains) = (view.shown_metric(), view.domains(recording)?);
         let nodes = &selection.grouping.nodes;
         let domains = domains.into_iter().map(|domain| {
             let mut ends = vec![Amount::default(); nodes.len()];
@@ -99,7 +108,7 @@ impl<'a> Flame<'a> {
             }
             let root = Root {
                 domain,
-                symbol: Symbol::marker(&profile.recording.domains[domain.index()].name),
+                symbol: Symbol::marker(&recording.domains[domain.index()].name),
                 basis: selection.basis(domain, metric),
             };
             (root, ends)

@@ -96,6 +96,7 @@ impl Bars {
         let amount = Amount {
             value: total(bars.iter().map(|bar| bar.1)),
             count_variance: total(bars.iter().map(variance)),
+            ..Amount::default()
         };
         // It would follow from the sizes of the freed blocks, which are not kept by lifetime.
         let is_known = (self.of, self.metric) != (Histogram::Lifetimes, Metric::Allocations);

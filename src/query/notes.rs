@@ -40,5 +40,9 @@ pub(crate) fn about_names(profile: &Profile) -> Vec<String> {
             "for files, lines and inlined functions, set debug = \"limited\" in Cargo.toml's [profile.release]".into(),
         );
     }
+    if !profile.wrappers.is_empty() {
+        let wrappers = profile.wrappers.join(" or ");
+        notes.push(format!("what {wrappers} allocates counts for its callers"));
+    }
     notes
 }

@@ -6,6 +6,7 @@ use memprof_runtime::raw::{DomainId, Place, Snapshot};
 use rustc_hash::FxHashMap;
 
 use super::figures::{Basis, Figures, Metric, Sums};
+use super::fold::{self, Fold};
 use super::group::{self, Group, Share};
 use super::grouping::{By, Grouping};
 use super::view::View;
@@ -18,15 +19,27 @@ pub(crate) struct Selection<'a> {
     pub grouping: Grouping<'a>,
     /// For each node, whether what ends there passes the filters. Empty if there are none.
     kept: Vec<bool>,
+    /// For each node, where what ends there goes once frames are folded. Empty if none are.
+    folded: Vec<CallId>,
 }
 
 impl<'a> Selection<'a> {
     pub(crate) fn new(profile: &'a Profile, view: &View) -> Self {
-        let grouping = Grouping::new(profile, view.by);
+        let mut grouping = Grouping::new(profile, view.by);
+        let [wanted, unwanted] = [&view.only, &view.without].map(|texts| {
+            let matches = |symbol: &Symbol| texts.iter().any(|text| symbol.contains(text));
+            Vec::from_iter(grouping.symbols.iter().map(matches))
+        });
+        let kept = filter(&grouping.nodes, view, &wanted, &unwanted);
+        let folded = match view.folding() {
+            Fold::None => Vec::new(),
+            fold => fold::apply(&mut grouping, fold, &wanted),
+        };
         Self {
             profile,
-            kept: filter(&grouping, view),
             grouping,
+            kept,
+            folded,
         }
     }
 
@@ -46,7 +59,8 @@ impl<'a> Selection<'a> {
     /// The node at which a share ends, unless it is filtered out.
     pub(crate) fn node(&self, share: &Share) -> Option<CallId> {
         let node = (self.grouping.end)(share);
-        (self.kept.get(node.index()) != Some(&false)).then_some(node)
+        let is_kept = self.kept.get(node.index()) != Some(&false);
+        is_kept.then(|| *self.folded.get(node.index()).unwrap_or(&node))
     }
 
     /// What the shares that end at a node are shown as.
@@ -176,23 +190,19 @@ pub(super) fn first_alike(nodes: &[Call]) -> Vec<CallId> {
     first
 }
 
-fn filter(Grouping { symbols, nodes, .. }: &Grouping<'_>, view: &View) -> Vec<bool> {
+/// `wanted` and `unwanted` say which symbols the view's two filters match.
+fn filter(nodes: &[Call], view: &View, wanted: &[bool], unwanted: &[bool]) -> Vec<bool> {
     if view.only.is_empty() && view.without.is_empty() {
         return Vec::new();
     }
-    let passes_through = |texts: &[String]| {
-        let matches = |symbol: &Symbol| {
-            let label = symbol.to_string();
-            texts.iter().any(|text| label.contains(text))
-        };
-        let matching: Vec<bool> = symbols.iter().map(matches).collect();
+    let passes_through = |matching: &[bool]| {
         let mut passes = vec![false; nodes.len()];
         for (at, node) in nodes.iter().enumerate().skip(1) {
             passes[at] = passes[node.parent.index()] || matching[node.symbol.index()];
         }
         passes
     };
-    let both = std::iter::zip(passes_through(&view.only), passes_through(&view.without));
+    let both = std::iter::zip(passes_through(wanted), passes_through(unwanted));
     both.map(|(wanted, unwanted)| (wanted || view.only.is_empty()) && !unwanted)
         .collect()
 }

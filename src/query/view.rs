@@ -4,8 +4,10 @@ use memprof_runtime::raw::{DomainId, Mode, Snapshot};
 
 use super::domains;
 use super::figures::Metric;
+use super::fold::Fold;
 use super::grouping::By;
-use crate::profile::{Error, ErrorKind};
+use crate::profile::names::Origin;
+use crate::profile::{Error, ErrorKind, Profile};
 
 /// Which part of a profile to show, and how.
 ///
@@ -24,6 +26,7 @@ pub struct View {
     pub(crate) only: Vec<String>,
     pub(crate) without: Vec<String>,
     pub(crate) inverted: bool,
+    pub(crate) fold: Option<Fold>,
 }
 
 impl View {
@@ -44,7 +47,7 @@ impl View {
         self
     }
 
-    /// Makes frames of stacks, scopes or threads.
+    /// Chooses what the frames are.
     pub fn by(mut self, by: By) -> Self {
         self.by = by;
         self
@@ -67,6 +70,28 @@ impl View {
     pub fn inverted(mut self, inverted: bool) -> Self {
         self.inverted = inverted;
         self
+    }
+
+    /// Folds runs of other people's frames to the call that began each. Without this, flamegraphs
+    /// have [`Fold::Deps`] and exports [`Fold::None`].
+    pub fn fold(mut self, fold: Fold) -> Self {
+        self.fold = Some(fold);
+        self
+    }
+
+    /// With the folding that a picture has by default. One with no own frame has nothing to fold to.
+    pub(crate) fn for_picture(&self, profile: &Profile) -> Self {
+        let has_own = || (profile.names().symbols.iter()).any(|it| it.origin == Origin::Own);
+        match (self.by, self.fold) {
+            (By::Stack, None) if has_own() => self.clone().fold(Fold::Deps),
+            (By::Stack, None) => self.clone().fold(Fold::Std),
+            _ => self.clone(),
+        }
+    }
+
+    /// The folding that applies to its frames.
+    pub(crate) fn folding(&self) -> Fold {
+        (self.fold.filter(|_| self.by == By::Stack)).unwrap_or(Fold::None)
     }
 
     /// The figure of a flamegraph.

@@ -20,9 +20,7 @@ impl Profile {
 impl Profile {
     /// The report as JSON, with every row. A figure that was not measured is `null`.
     pub fn report_json(&self) -> Result<String, Error> {
-        let json =
-            || serde_json::to_string_pretty(&super::report::report(self)).map(|json| json + "\n");
-        Ok(internal(json).map_err(std::io::Error::from)?)
+        internal(|| super::json::pretty(&super::report::report(self)))
     }
 
     /// A flamegraph, as an SVG document of less than 2 MB.

@@ -8,6 +8,7 @@ use super::words::caption;
 use crate::profile::{Error, Profile};
 pub use crate::query::check::Check;
 use crate::query::check::{self, VerdictRow};
+use crate::query::fairness;
 use crate::query::view::View;
 
 /// Whether a profile kept to its limits. Displayed, it is a table of every limit and figure.
@@ -26,10 +27,13 @@ impl Profile {
     /// if a domain, scope or figure is missing from the profile or the baseline.
     pub fn check(&self, check: &Check<'_>) -> Result<Verdict, Error> {
         internal(|| {
+            let warnings = |(baseline, _)| fairness::warnings(baseline, self, false);
+            let mut notes = check.baseline.map_or_else(Vec::new, warnings);
+            notes.extend(caption::notes(&self.recording, &View::new(), []));
             Ok(Verdict {
                 identity: caption::identity(self),
                 outcomes: check::outcomes(self, check)?,
-                notes: caption::notes(&self.recording, &View::new(), []),
+                notes,
             })
         })
     }

@@ -1,6 +1,6 @@
 //! Comparing two profiles, as a method of [`Profile`].
 
-use std::{fmt, io};
+use std::fmt;
 
 use memprof_runtime::internal;
 use serde::Serialize;
@@ -20,7 +20,10 @@ use crate::query::view::{View, unavailable};
 /// # Ok::<(), memprof::Error>(())
 /// ```
 pub struct Diff<'a> {
-    pair: Pair<'a>,
+    old: &'a Profile,
+    new: &'a Profile,
+    view: View,
+    domains: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -49,17 +52,27 @@ impl Profile {
     /// It fails, saying why, if `view` asks for a domain or a figure that cannot be compared.
     pub fn diff<'a>(&'a self, new: &'a Self, view: &View) -> Result<Diff<'a>, Error> {
         internal(|| {
-            let pair = Pair::new(self, new, view)?;
+            let pair = Pair::new([self, new], view, Pair::domains([self, new], view)?);
             let absent = |domain: &&str| pair.absent(domain, view.metric?);
             match pair.domains.iter().map(absent).collect::<Option<Vec<_>>>() {
                 Some(reasons) => Err(unavailable(reasons.join("; "))),
-                None => Ok(Diff { pair }),
+                None => Ok(Diff {
+                    old: self,
+                    new,
+                    view: view.clone(),
+                    domains: pair.domains,
+                }),
             }
         })
     }
 }
 
 impl<'a> Diff<'a> {
+    /// Made for each use, so that a `Diff` is only borrowed data, and safe to unwind past.
+    fn pair(&self, view: &View) -> Pair<'a> {
+        Pair::new([self.old, self.new], view, self.domains.clone())
+    }
+
     /// Every change, domain by domain.
     ///
     /// ```
@@ -76,13 +89,14 @@ impl<'a> Diff<'a> {
     /// # }
     /// ```
     pub fn domains(&self) -> Vec<DomainDiff<'a>> {
-        internal(|| rows::table(&self.pair))
+        internal(|| rows::table(&self.pair(&self.view)))
     }
 
     /// Every change, as JSON.
     pub fn json(&self) -> Result<String, Error> {
         internal(|| {
-            let [old, new] = self.pair.sides.each_ref().map(|side| Run {
+            let pair = self.pair(&self.view);
+            let [old, new] = pair.sides.each_ref().map(|side| Run {
                 program: &side.profile.process.program,
                 pid: side.profile.process.pid,
                 mode: side.recording().mode.name(),
@@ -91,25 +105,27 @@ impl<'a> Diff<'a> {
             });
             let document = Document {
                 schema_version: 1,
-                by: self.pair.view.by.name(),
+                by: self.view.by.name(),
                 old,
                 new,
-                domains: self.domains(),
-                notes: super::text::diff::all_notes(&self.pair),
+                domains: rows::table(&pair),
+                notes: super::text::diff::all_notes(&pair),
             };
-            Ok(serde_json::to_string_pretty(&document).map_err(io::Error::from)? + "\n")
+            super::json::pretty(&document)
         })
     }
 
     /// A differential flamegraph, as an SVG document: red grew, and blue shrank.
     pub fn flamegraph(&self) -> Result<String, Error> {
-        internal(|| super::svg::diff::svg(&self.pair))
+        internal(|| super::svg::diff::svg(&self.pair(&self.view.for_picture(self.new))))
     }
 }
 
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&internal(|| super::text::diff::tables(&self.pair)))
+        formatter.write_str(&internal(|| {
+            super::text::diff::tables(&self.pair(&self.view))
+        }))
     }
 }
 
@@ -117,9 +133,9 @@ impl fmt::Debug for Diff<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Diff")
-            .field("old", self.pair.sides[0].profile)
-            .field("new", self.pair.sides[1].profile)
-            .field("view", &self.pair.view)
+            .field("old", self.old)
+            .field("new", self.new)
+            .field("view", &self.view)
             .finish()
     }
 }

@@ -8,6 +8,8 @@ pub(crate) mod diff;
 #[cfg(feature = "render")]
 pub(crate) mod export;
 #[cfg(feature = "render")]
+mod json;
+#[cfg(feature = "render")]
 mod page;
 mod report;
 #[cfg(feature = "render")]

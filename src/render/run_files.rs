@@ -26,10 +26,7 @@ pub(crate) fn write(profile: &Profile, folder: &Path) -> io::Result<()> {
         ("live.svg", Metric::Live),
     ] {
         let view = View::new().metric(metric);
-        let picture = match views.flame(metric) {
-            Ok(flame) => flamegraph::draw(profile, &view, flame).map_err(|why| why.to_string()),
-            Err(why) => Err(why.to_string()),
-        };
+        let picture = flamegraph::svg(profile, &view).map_err(|why| why.to_string());
         save(name, caption::flamegraph_title(profile, &view), picture)?;
     }
     for (name, of) in [

@@ -176,3 +176,83 @@ fn a_terminal_is_shown_progress_and_no_binary() {
     );
     assert!(test_support::wait(child).status.success());
 }
+
+#[test]
+fn the_profile_that_is_read_is_never_overwritten() {
+    let folder = folder_with_sites(1);
+    let path = |name| folder.path().join(name);
+    let before = fs::read(path("profile.memprof")).unwrap();
+    fs::hard_link(path("profile.memprof"), path("linked")).unwrap();
+    fs::write(path("other"), &before).unwrap();
+    for line in [
+        "report .",
+        "flamegraph profile.memprof",
+        "histogram .",
+        "export . --format pprof",
+        "diff . other",
+        "diff other .",
+        "check . --max-peak 1",
+        "check other --baseline .",
+    ] {
+        for output in ["./profile.memprof", "linked"] {
+            let run =
+                test_support::run(&mut command(folder.path(), &format!("{line} -o {output}")));
+            let why = String::from_utf8_lossy(&run.stderr);
+            assert_eq!(run.status.code(), Some(2), "{line}");
+            assert!(why.contains("would overwrite"), "{line}: {why}");
+        }
+    }
+    assert_eq!(fs::read(path("profile.memprof")).unwrap(), before);
+}
+
+#[test]
+fn json_escapes_what_could_steer_a_terminal() {
+    const NAME: &str = "a\u{9b}2J\u{202e}b\u{7f}";
+    let (folder, mut it) = (tempfile::tempdir().unwrap(), MadeUp::new());
+    it.domain(NAME);
+    it.held(&[format!("app::{NAME}")], 1);
+    it.save(&folder.path().join("profile.memprof"));
+    for (line, pointer) in [
+        ("report . --json", "/domains/1/name"),
+        ("diff . . --json", "/domains/1/name"),
+        ("export . --format perfetto", "/traceEvents/4/args/name"),
+    ] {
+        let json = test_support::run(&mut command(folder.path(), line)).stdout;
+        assert!(json.is_ascii() && !json.contains(&0x7f), "{line}");
+        let json: serde_json::Value = serde_json::from_slice(&json).unwrap();
+        assert_eq!(json.pointer(pointer).unwrap(), NAME, "{line}");
+    }
+}
+
+#[test]
+fn diff_and_check_warn_of_an_unfair_comparison() {
+    let (folder, mut it) = (folder_with_sites(1), MadeUp::new());
+    it.held(&["app::main", "app::load"], 4096);
+    it.recording.mode = memprof_runtime::raw::Mode::Sampled;
+    (it.recording.sample_bytes, it.recording.since_ns) = (Some(1024), 5);
+    it.save(&folder.path().join("other"));
+    let printed = |line| {
+        let run = test_support::run(&mut command(folder.path(), line));
+        assert!(run.status.success(), "{line}");
+        String::from_utf8(run.stdout).unwrap()
+    };
+    for line in [
+        "diff . other",
+        "diff . other --json",
+        "check other --baseline .",
+    ] {
+        let text = printed(line);
+        assert!(
+            text.contains("different modes: exact, then sampled every 1.00 KiB"),
+            "{text}"
+        );
+        assert!(text.contains("the start, then a reset"), "{text}");
+        assert_eq!(
+            text.contains("then without debug info"),
+            line.starts_with("diff")
+        );
+    }
+    for line in ["diff . .", "check . --baseline ."] {
+        assert!(!printed(line).contains("warning"), "{line}");
+    }
+}

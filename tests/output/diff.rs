@@ -274,3 +274,17 @@ fn rows_add_up_to_the_totals_and_a_large_picture_stays_small() {
     }
     assert!(frames(&old, &new, View::new()).len() > 1000);
 }
+
+#[test]
+fn a_small_site_that_got_no_sample_is_not_gone() {
+    let (mut old, mut new) = (MadeUp::new(), MadeUp::new());
+    old.held(&["app::small"], 548);
+    old.held(&["app::large"], 1 << 20);
+    (new.recording.mode, new.recording.sample_bytes) = (Mode::Sampled, Some(4096));
+    let (old, new) = (old.profile(), new.profile());
+    let domains = old.diff(&new, &View::new()).unwrap().domains();
+    let is_noise = |row: usize, metric| domains[0].rows()[row].get(metric).unwrap().within_noise;
+    for metric in [Metric::Peak, Metric::Allocations] {
+        assert!(!is_noise(0, metric) && is_noise(1, metric), "{metric:?}");
+    }
+}

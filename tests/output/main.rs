@@ -9,6 +9,7 @@ mod command;
 mod diff;
 mod exports;
 mod file;
+mod folding;
 mod made_up;
 #[cfg(target_os = "linux")]
 mod names;

@@ -70,7 +70,8 @@ fn tooltips_have_units_and_lines_and_own_frames_stand_out() {
         3 << 19,
     );
     it.held(&["app::main@3"], 1 << 19);
-    let svg = it.profile().flamegraph(&View::new()).unwrap();
+    let view = View::new().fold(memprof::Fold::None);
+    let svg = it.profile().flamegraph(&view).unwrap();
     let frames = frames(&svg);
     let tooltips: Vec<_> = frames.iter().map(|frame| &frame.tooltip).collect();
     assert_eq!(

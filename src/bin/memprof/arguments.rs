@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use memprof::{By, Metric, Profile, View};
+use memprof::{By, Fold, Metric, Profile, View};
 
+use crate::output::Output;
 use crate::progress;
 
 #[derive(Args)]
@@ -16,12 +17,19 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn open(&self) -> io::Result<Profile> {
-        open(&self.path)
+    pub fn open(&self, output: &Output) -> io::Result<Profile> {
+        open(&self.path, output)
     }
 }
 
-pub fn open(path: &Path) -> io::Result<Profile> {
+/// Refuses a profile that `output` would overwrite.
+pub fn open(path: &Path, output: &Output) -> io::Result<Profile> {
+    let profile = read(path)?;
+    output.refuse_to_overwrite(&memprof::__locate(path)?)?;
+    Ok(profile)
+}
+
+pub fn read(path: &Path) -> io::Result<Profile> {
     progress::step("reading the profile");
     let profile = Profile::open(path)?;
     progress::step("naming and adding up stacks");
@@ -49,6 +57,29 @@ pub struct ViewOptions {
     /// Put the innermost frames at the root, with their callers below them
     #[arg(long)]
     inverted: bool,
+    /// Show each call into std, or into any code that is not yours, as one frame [default: deps; for exports, none]
+    #[arg(long, value_parser = one_of(&Fold::NAMED))]
+    fold: Option<Fold>,
+    #[command(flatten)]
+    pub wrappers: Wrappers,
+}
+
+#[derive(Args)]
+pub struct Wrappers {
+    /// A helper of yours, by a part of its name or file; its callers become the sites (repeatable)
+    #[arg(long, value_name = "TEXT")]
+    wrapper: Vec<String>,
+}
+
+impl Wrappers {
+    /// Fails for a wrapper that is in none of the profiles.
+    pub fn apply<const N: usize>(&self, mut profiles: [Profile; N]) -> io::Result<[Profile; N]> {
+        for text in &self.wrapper {
+            let outcomes = profiles.iter_mut().map(|it| it.add_wrapper(text));
+            outcomes.reduce(Result::or).transpose()?;
+        }
+        Ok(profiles)
+    }
 }
 
 /// Reads one of the library's enums by the names of its variants.
@@ -64,9 +95,8 @@ where
 impl ViewOptions {
     pub fn view(&self) -> View {
         let mut view = View::new().inverted(self.inverted).by(self.by);
-        if let Some(metric) = self.metric {
-            view = view.metric(metric);
-        }
+        view = self.metric.into_iter().fold(view, View::metric);
+        view = self.fold.into_iter().fold(view, View::fold);
         view = self.domain.iter().fold(view, View::domain);
         view = self.only.iter().fold(view, View::only);
         self.without.iter().fold(view, View::without)

@@ -59,8 +59,9 @@ pub struct Check {
 impl Check {
     /// Whether every limit holds.
     pub fn run(self) -> io::Result<bool> {
-        let profile = self.input.open()?;
-        let baseline = self.baseline.as_deref().map(open).transpose()?;
+        let profile = self.input.open(&self.output)?;
+        let baseline = self.baseline.map(|path| open(&path, &self.output));
+        let baseline = baseline.transpose()?;
         let mut check = memprof::Check::new();
         for (metric, limit) in [
             (Metric::Peak, self.max_peak),

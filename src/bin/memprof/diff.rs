@@ -35,7 +35,11 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> io::Result<()> {
-        let (old, new) = (open(&self.old)?, open(&self.new)?);
+        let both = [
+            open(&self.old, &self.output)?,
+            open(&self.new, &self.output)?,
+        ];
+        let [old, new] = self.view.wrappers.apply(both)?;
         let diff = old.diff(&new, &self.view.view())?;
         self.output.write(if self.json {
             diff.json()?

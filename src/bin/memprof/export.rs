@@ -44,7 +44,8 @@ impl Export {
         if let Format::Pprof = self.format {
             self.output.refuse_terminal("a pprof profile")?;
         }
-        let (profile, view) = (self.input.open()?, self.view.view());
+        let [profile] = self.view.wrappers.apply([self.input.open(&self.output)?])?;
+        let view = self.view.view();
         self.output.stream(|out| match self.format {
             Format::Folded => Ok(profile.write_folded(&view, out)?),
             Format::Pprof => Ok(profile.write_pprof(&view, out)?),

@@ -25,7 +25,7 @@ pub struct Flamegraph {
 
 impl Flamegraph {
     pub fn run(self) -> io::Result<()> {
-        self.output
-            .write(self.input.open()?.flamegraph(&self.view.view())?)
+        let [profile] = self.view.wrappers.apply([self.input.open(&self.output)?])?;
+        self.output.write(profile.flamegraph(&self.view.view())?)
     }
 }

@@ -28,7 +28,8 @@ pub struct Histogram {
 
 impl Histogram {
     pub fn run(self) -> io::Result<()> {
+        let [profile] = self.view.wrappers.apply([self.input.open(&self.output)?])?;
         self.output
-            .write(self.input.open()?.histogram(self.of, &self.view.view())?)
+            .write(profile.histogram(self.of, &self.view.view())?)
     }
 }

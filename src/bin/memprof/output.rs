@@ -39,6 +39,20 @@ impl Output {
         Ok(())
     }
 
+    /// Fails if the output is the file `input`, by whatever path or link.
+    pub fn refuse_to_overwrite(&self, input: &Path) -> io::Result<()> {
+        // Opening a pipe to compare it would block.
+        let is_input = |it: &&Path| {
+            it.is_file() && input.is_file() && same_file::is_same_file(it, input).unwrap_or(false)
+        };
+        match self.output.as_deref().filter(is_input) {
+            Some(path) => Err(io::Error::other(format!(
+                "-o {path:?} would overwrite a file that is being read; name another"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn write(&self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
         self.stream(|out| out.write_all(bytes.as_ref()))
     }

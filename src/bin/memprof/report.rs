@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::arguments::Input;
+use crate::arguments::{Input, Wrappers};
 use crate::output::Output;
 
 const EXAMPLES: &str = "\
@@ -28,12 +28,14 @@ pub struct Report {
     #[arg(long, visible_alias = "thresholds", value_name = "NAME=VALUE")]
     threshold: Vec<String>,
     #[command(flatten)]
+    wrappers: Wrappers,
+    #[command(flatten)]
     output: Output,
 }
 
 impl Report {
     pub fn run(self) -> io::Result<()> {
-        let mut profile = self.input.open()?;
+        let [mut profile] = self.wrappers.apply([self.input.open(&self.output)?])?;
         for threshold in &self.threshold {
             profile.set_thresholds(threshold)?;
         }

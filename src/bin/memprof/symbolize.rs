@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::arguments::Input;
+use crate::arguments::{Input, read};
 use crate::output::Output;
 
 const EXAMPLES: &str = "\
@@ -26,8 +26,10 @@ pub struct Symbolize {
 impl Symbolize {
     pub fn run(self) -> io::Result<()> {
         self.output.refuse_terminal("a profile")?;
-        let mut profile = self.input.open()?;
+        // The profile itself may be the output: it is replaced in one step, by all that it held.
+        let mut profile = read(&self.input.path)?;
         profile.symbolize(&self.binary)?;
+        self.output.refuse_to_overwrite(&self.binary)?;
         match &self.output.output {
             Some(path) => Ok(profile.save(path)?),
             None => self.output.stream(|out| Ok(profile.write(out)?)),

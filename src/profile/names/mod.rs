@@ -83,6 +83,11 @@ impl Symbol {
         }
     }
 
+    /// Whether `text` is in its name or position, as they are shown.
+    pub(crate) fn contains(&self, text: &str) -> bool {
+        self.to_string().contains(text)
+    }
+
     /// `src/main.rs:12`.
     pub(crate) fn position(&self) -> Option<String> {
         let file = self.file.as_ref()?;

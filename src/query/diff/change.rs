@@ -1,54 +1,11 @@
 //! A figure before and after, and whether the difference could be noise.
 
-use std::ops::AddAssign;
-
-use memprof_runtime::raw::Site;
 use serde::Serialize;
 
-use crate::query::figures::{Basis, METRICS, Metric, Sums};
+use crate::query::figures::{Amount, Basis, METRICS, Metric};
 
 /// A difference of up to this many standard errors counts as noise.
 const NOISE_ERRORS: f64 = 2.0;
-
-/// A figure of one profile, with a bound on its variance. That is zero if it is exact.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Estimate {
-    pub value: u64,
-    variance: f64,
-}
-
-impl AddAssign for Estimate {
-    fn add_assign(&mut self, other: Self) {
-        self.value = self.value.saturating_add(other.value);
-        self.variance += other.variance;
-    }
-}
-
-impl Estimate {
-    /// One figure of `sums`, which are those of `sites`.
-    pub(super) fn of<'a>(
-        sums: &Sums,
-        sites: impl IntoIterator<Item = &'a Site>,
-        metric: Metric,
-        basis: &Basis,
-    ) -> Self {
-        let value = sums.get(metric);
-        let variance = basis.distance().map_or(0.0, |distance| match metric {
-            Metric::Allocations => {
-                distance as f64 * sites.into_iter().map(inverse_sizes).sum::<f64>()
-            }
-            _ => distance as f64 * value as f64,
-        });
-        Self { value, variance }
-    }
-}
-
-/// A block of `s` bytes adds at most `distance / s` to the variance of an estimated count.
-fn inverse_sizes(site: &Site) -> f64 {
-    const ROUNDING: f64 = 1.125;
-    let inverse = |&(size, count): &(u64, u64)| ROUNDING * count as f64 / size.max(1) as f64;
-    site.sizes.iter().map(inverse).sum()
-}
 
 /// A figure in the old profile and in the new one.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -77,9 +34,26 @@ impl Change {
         }
     }
 
-    pub(super) fn between([old, new]: [Estimate; 2]) -> Self {
-        let noise = NOISE_ERRORS * (old.variance + new.variance).sqrt();
-        Self::new(old.value, new.value, noise.ceil() as u64)
+    pub(super) fn between(sides: [Amount; 2], bases: &[Basis; 2], metric: Metric) -> Self {
+        // Finding no sample does not show that there was nothing, so zero has the error of one
+        // sample. How many blocks that stands for follows from their size on the other side.
+        let variance = |at: usize| {
+            let (it, other) = (sides[at], sides[1 - at]);
+            let distance = bases[at].distance()? as f64;
+            Some(match (metric, it.value) {
+                (Metric::Allocations, 0) => {
+                    (distance * other.value as f64 / other.allocated_bytes.max(1) as f64).powi(2)
+                }
+                (Metric::Allocations, _) => it.count_variance as f64,
+                (_, bytes) => distance * distance.max(bytes as f64),
+            })
+        };
+        let error = (0..2).filter_map(variance).sum::<f64>().sqrt();
+        Self::new(
+            sides[0].value,
+            sides[1].value,
+            (NOISE_ERRORS * error).round() as u64,
+        )
     }
 
     pub(crate) fn size(&self) -> u64 {

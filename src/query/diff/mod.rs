@@ -21,10 +21,18 @@ pub(crate) struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
-    pub(crate) fn new(old: &'a Profile, new: &'a Profile, view: &View) -> Result<Self, Error> {
+    pub(crate) fn new(profiles: [&'a Profile; 2], view: &View, domains: Vec<&'a str>) -> Self {
+        Self {
+            sides: profiles.map(|profile| Selection::new(profile, view)),
+            view: view.clone(),
+            domains,
+        }
+    }
+
+    pub(crate) fn domains(profiles: [&'a Profile; 2], view: &View) -> Result<Vec<&'a str>, Error> {
         let mut domains = Vec::new();
         let mut missing = None;
-        for profile in [old, new] {
+        for profile in profiles {
             let recording = &profile.recording;
             match view.domains(recording) {
                 Ok(ids) => {
@@ -40,11 +48,7 @@ impl<'a> Pair<'a> {
         if let Some(error) = missing.filter(|_| domains.is_empty()) {
             return Err(error);
         }
-        Ok(Self {
-            sides: [old, new].map(|profile| Selection::new(profile, view)),
-            view: view.clone(),
-            domains,
-        })
+        Ok(domains)
     }
 
     /// What each side's rows and frames rest on.

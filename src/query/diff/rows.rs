@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Pair;
-use super::change::{Change, Changes, Estimate};
+use super::change::{Change, Changes};
 use crate::profile::names::Symbol;
-use crate::query::figures::{METRICS, Metric};
+use crate::query::figures::{Amount, Basis, METRICS, Metric, Sums};
 use crate::query::{domains, group};
 
 /// What changed in one kind of memory, from `Diff::domains`.
@@ -35,8 +35,8 @@ pub struct DiffRow {
     pub(crate) changes: Changes,
 }
 
-/// One line in one profile, with each of [`METRICS`].
-type Line<'a> = (&'a Symbol, [Estimate; 4]);
+/// One line in one profile.
+type Line<'a> = (&'a Symbol, Sums);
 
 impl DomainDiff<'_> {
     /// The rows in which a figure changed, largest first. Noise comes last, however large it is.
@@ -70,13 +70,12 @@ fn totals(pair: &Pair<'_>, domain: &str) -> Changes {
 }
 
 fn rows(pair: &Pair<'_>, domain: &str) -> Vec<DiffRow> {
-    let mut present = METRICS.to_vec();
-    present.retain(|&metric| pair.absent(domain, metric).is_none());
+    let bases = METRICS.map(|metric| pair.bases(domain, metric));
     let is_same_build = pair.is_same_build();
     // A line that no sample hit would shift all the others.
     let is_exact = (pair.bases(domain, Metric::Allocated).iter()).all(|it| it.error(1).is_none());
     let mut rows = Vec::new();
-    let mut add = |old: &[_], new: &[_]| rows.extend(row(old, new, &present));
+    let mut add = |old: &[_], new: &[_]| rows.extend(row(old, new, &bases));
     for [old, new] in by_function(pair, domain).into_values() {
         if is_same_build {
             let mut lines: BTreeMap<_, [Vec<_>; 2]> = BTreeMap::new();
@@ -100,12 +99,9 @@ fn rows(pair: &Pair<'_>, domain: &str) -> Vec<DiffRow> {
 fn by_function<'p>(pair: &'p Pair<'_>, domain: &str) -> BTreeMap<&'p str, [Vec<Line<'p>>; 2]> {
     let mut functions: BTreeMap<&str, [Vec<_>; 2]> = BTreeMap::new();
     for (at, side, id) in pair.having(domain) {
-        let bases = METRICS.map(|metric| (metric, side.basis(id, metric)));
         for row in side.table(id) {
-            let (symbol, sites) = (side.symbol(row.key), || row.sites(side.recording()));
-            let figures =
-                (bases.each_ref()).map(|it| Estimate::of(&row.sums, sites(), it.0, &it.1));
-            functions.entry(&symbol.function).or_default()[at].push((symbol, figures));
+            let symbol = side.symbol(row.key);
+            functions.entry(&symbol.function).or_default()[at].push((symbol, row.sums));
         }
     }
     for lines in functions.values_mut().flatten() {
@@ -115,15 +111,21 @@ fn by_function<'p>(pair: &'p Pair<'_>, domain: &str) -> BTreeMap<&'p str, [Vec<L
 }
 
 /// Absent if nothing changed.
-fn row(old: &[Line<'_>], new: &[Line<'_>], present: &[Metric]) -> Option<DiffRow> {
+fn row(old: &[Line<'_>], new: &[Line<'_>], bases: &[[Basis; 2]; 4]) -> Option<DiffRow> {
     let change = |metric: Metric| {
-        Change::between([old, new].map(|lines| {
-            let mut sum = Estimate::default();
-            lines.iter().for_each(|line| sum += line.1[metric as usize]);
+        let sides = [old, new].map(|lines| {
+            let mut sum = Amount::default();
+            lines.iter().for_each(|line| sum += line.1.amount(metric));
             sum
-        }))
+        });
+        let bases = &bases[metric as usize];
+        (bases.iter().all(Basis::is_present)).then(|| Change::between(sides, bases, metric))
     };
-    if present.iter().all(|&metric| change(metric).change == 0) {
+    if METRICS
+        .into_iter()
+        .filter_map(change)
+        .all(|it| it.change == 0)
+    {
         return None;
     }
     let (symbol, _) = new.first().or(old.first())?;
@@ -134,6 +136,6 @@ fn row(old: &[Line<'_>], new: &[Line<'_>], present: &[Metric]) -> Option<DiffRow
         file: symbol.file.clone(),
         old_lines,
         new_lines,
-        changes: Changes::from_fn(|metric| present.contains(&metric).then(|| change(metric))),
+        changes: Changes::from_fn(change),
     })
 }

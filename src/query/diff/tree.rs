@@ -9,25 +9,19 @@ use memprof_runtime::raw::DomainId;
 use rustc_hash::FxHashMap;
 
 use super::Pair;
-use super::change::{Change, Estimate};
+use super::change::Change;
 use crate::profile::Error;
 use crate::profile::calls::{Call, CallId};
 use crate::profile::names::{Symbol, SymbolId};
-use crate::query::figures::Basis;
+use crate::query::figures::{Amount, Basis};
 use crate::query::flame::{Flame, Pruning, Root, Weight};
 use crate::query::selection::first_alike;
 
 /// The weight of a frame in the old profile and in the new one.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Both {
-    sides: [Estimate; 2],
+    sides: [Amount; 2],
     width: u64,
-}
-
-impl Both {
-    pub(crate) fn change(&self) -> Change {
-        Change::between(self.sides)
-    }
 }
 
 impl AddAssign for Both {
@@ -44,17 +38,19 @@ impl Weight for Both {
     }
 }
 
-pub(crate) fn build(pair: &Pair<'_>, pruning: &Pruning) -> Result<Flame<'static, Both>, Error> {
+/// The tree, and the change at each of its frames.
+pub(crate) fn build(
+    pair: &Pair<'_>,
+    pruning: &Pruning,
+) -> Result<(Flame<'static, Both>, Vec<Change>), Error> {
     let (symbols, nodes, offsets) = union(pair);
     let (metric, first) = (pair.view.shown_metric(), first_alike(&nodes));
     let domains = (0..).map(DomainId).zip(&pair.domains).map(|(id, &name)| {
         let mut ends = vec![Both::default(); nodes.len()];
         for (at, side, domain) in pair.having(name) {
-            let basis = side.basis(domain, metric);
             for (node, share) in side.shares(domain) {
-                let site = share.site.map(|id| &side.recording().sites[id.index()]);
                 let end = &mut ends[first[offsets[at] + node.index()].index()];
-                end.sides[at] += Estimate::of(&share.sums, site, metric, &basis);
+                end.sides[at] += share.sums.amount(metric);
                 end.width = end.width.max(end.sides[at].value);
             }
         }
@@ -65,7 +61,16 @@ pub(crate) fn build(pair: &Pair<'_>, pruning: &Pruning) -> Result<Flame<'static,
         };
         (root, ends)
     });
-    Flame::grow(symbols.into(), &nodes, domains, &pair.view, pruning)
+    let flame = Flame::grow(symbols.into(), &nodes, domains, &pair.view, pruning)?;
+    let bases = flame
+        .roots
+        .iter()
+        .map(|it| pair.bases(&it.symbol.function, metric));
+    let bases: Vec<_> = bases.collect();
+    let changes = flame.frames.iter();
+    let changes = changes.map(|it| Change::between(it.weight.sides, &bases[it.root], metric));
+    let changes = changes.collect();
+    Ok((flame, changes))
 }
 
 /// A symbol for each function, the nodes of both sides under one root, and where each side's start.

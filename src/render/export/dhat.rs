@@ -1,6 +1,6 @@
 //! The JSON that valgrind's `dh_view.html` reads.
 
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 
 use memprof_runtime::raw::Snapshot;
 use serde::{Serialize, Serializer};
@@ -116,10 +116,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
         },
         frames: ["[root]".into()].into_iter().chain(names).collect(),
     };
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    serde_json::to_writer(&mut out, &file).map_err(io::Error::from)?;
-    writeln!(out)?;
-    Ok(out.flush()?)
+    crate::render::json::write(&file, out)
 }
 
 impl Serialize for Points<'_> {

@@ -1,6 +1,6 @@
 //! Memory over time as JSON trace events: counter tracks, and marks for checkpoints and totals.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use memprof_runtime::raw::{DomainId, Gauge, Snapshot};
 use serde::Serialize;
@@ -94,10 +94,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
     }
     let events = &mut trace.events;
     events.sort_by(|a, b| a.microseconds.total_cmp(&b.microseconds));
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    serde_json::to_writer(&mut out, &trace).map_err(io::Error::from)?;
-    writeln!(out)?;
-    Ok(out.flush()?)
+    crate::render::json::write(&trace, out)
 }
 
 impl Trace {

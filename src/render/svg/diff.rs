@@ -22,8 +22,7 @@ const BLUES: [&str; 3] = ["#d5e6f7", "#a9cdee", "#7ab1e4"];
 const GREY: &str = "#e5e7ea";
 
 pub(crate) fn svg(pair: &Pair<'_>) -> Result<String, Error> {
-    let flame = tree::build(pair, &PRUNING)?;
-    let changes = Vec::from_iter(flame.frames.iter().map(|frame| frame.weight.change()));
+    let (flame, changes) = tree::build(pair, &PRUNING)?;
     let title = caption::flamegraph_title(pair.sides[1].profile, &pair.view) + ", old to new";
     let totals = flame.roots.iter().zip(&changes).map(|(root, change)| {
         format!(

@@ -48,11 +48,8 @@ const LEGEND: [(Origin, &str); 4] = [
 ];
 
 pub(crate) fn svg(profile: &Profile, view: &View) -> Result<String, Error> {
-    draw(profile, view, &Flame::new(profile, view, &PRUNING)?)
-}
-
-/// `flame` is the tree of `view`, pruned by [`PRUNING`].
-pub(crate) fn draw(profile: &Profile, view: &View, flame: &Flame<'_>) -> Result<String, Error> {
+    let view = &view.for_picture(profile);
+    let flame = &Flame::new(profile, view, &PRUNING)?;
     let title = caption::flamegraph_title(profile, view);
     let mut notes = vec![totals(profile, flame)];
     notes.extend(flame.absent.iter().cloned());

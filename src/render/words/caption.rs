@@ -8,6 +8,7 @@ use super::cells;
 use crate::base::units;
 use crate::profile::{Profile, printable, shortened};
 use crate::query::figures::{Basis, Metric};
+use crate::query::fold::Fold;
 use crate::query::grouping::By;
 use crate::query::histogram::Histogram;
 use crate::query::view::View;
@@ -97,6 +98,14 @@ pub(crate) fn notes<'a>(
             ));
         }
     }
+    let folded = match view.folding() {
+        Fold::None => None,
+        Fold::Std => Some("the standard library"),
+        Fold::Deps => Some("code that is not yours"),
+    };
+    notes.extend(folded.map(|what| {
+        format!("each call into {what} is one frame; --fold none shows what is inside")
+    }));
     for basis in bases {
         if let Basis::Sampled(distance) = *basis {
             notes.push(cells::sampling_note(distance));

@@ -5,8 +5,8 @@ use crate::query::diff::Pair;
 use crate::query::diff::change::Change;
 use crate::query::figures::Metric;
 use crate::query::grouping::By;
-use crate::query::notes;
 use crate::query::view::View;
+use crate::query::{fairness, notes};
 
 /// `+1.50 MiB`, `-12`, or as a difference of inexact figures `~+1.50 MiB`.
 pub(crate) fn signed(metric: Metric, change: &Change) -> String {
@@ -32,11 +32,9 @@ pub(crate) fn relative(change: &Change) -> String {
 /// What qualifies a comparison.
 pub(crate) fn notes(pair: &Pair<'_>) -> Vec<String> {
     let [old, new] = pair.sides.each_ref().map(|side| side.profile);
-    // Without a recording, these are the notes on the filters alone.
-    let mut all = caption::notes(&Default::default(), &pair.view, []);
-    if old.process.program != new.process.program {
-        all.push("the profiles are of programs with different names".into());
-    }
+    let mut all = fairness::warnings(old, new, pair.view.by == By::Stack);
+    // Without a recording, these are the notes on the view alone.
+    all.extend(caption::notes(&Default::default(), &pair.view, []));
     let [of_old, of_new] = [old, new].map(|profile| {
         let mut found = caption::notes(&profile.recording, &View::new(), []);
         if pair.view.by == By::Stack {
