@@ -11,7 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{Error, ErrorKind};
 
 const MAGIC: &[u8; 8] = b"MEMPROF\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const HEADER_BYTES: usize = 32;
 const MAX_PACKED_BYTES: u64 = 256 << 20;
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;

@@ -16,6 +16,7 @@ mod process;
 pub(crate) mod schema;
 pub(crate) mod system;
 mod text;
+pub(crate) mod types;
 mod validate;
 mod wrappers;
 
@@ -155,8 +156,7 @@ impl Profile {
     pub fn symbolize(&mut self, binary: impl AsRef<Path>) -> Result<(), Error> {
         let binary = binary.as_ref();
         with_large_stack(|| {
-            let names =
-                names::with_binary(&self.recording, &self.process, binary, self.names.get());
+            let names = names::with_binary(self, binary, self.names.get());
             self.set_names(names.map_err(|error| error.about(binary))?);
             Ok(())
         })
@@ -165,11 +165,7 @@ impl Profile {
     /// Shows every frame as `module+0xoffset`, so that no view loads the symboliser.
     #[cfg(feature = "http")]
     pub(crate) fn leave_unnamed(&mut self) {
-        self.set_names(names::resolve(
-            &self.recording,
-            &self.process,
-            Files::Skipped,
-        ));
+        self.set_names(names::resolve(self, Files::Skipped));
     }
 
     pub(crate) fn set_names(&mut self, names: Names) {
@@ -182,9 +178,8 @@ impl Profile {
         } else {
             Files::Recorded
         };
-        self.names.get_or_init(|| {
-            with_large_stack(|| names::resolve(&self.recording, &self.process, files))
-        })
+        self.names
+            .get_or_init(|| with_large_stack(|| names::resolve(self, files)))
     }
 
     /// The stacks as they are shown. All views share them.

@@ -7,7 +7,7 @@ use memprof_runtime::raw::{Frame, Module};
 use super::api::Body;
 use crate::process::mappings;
 use crate::process::run;
-use crate::profile::names::Names;
+use crate::profile::names::{Names, StaticAddress};
 use crate::profile::{Error, Profile, Reason};
 use crate::query::figures::Metric;
 use crate::query::view::{View, unavailable};
@@ -112,26 +112,24 @@ impl Job {
     }
 }
 
-/// Looks names up only if the program has allocated from a new address since the last time.
+/// Looks names up only if the profile has something new to name since the last time.
 fn named(mut profile: Profile) -> Profile {
-    type Lookup = (Vec<Frame>, Vec<Module>, Names);
+    type Named = (Vec<Frame>, Vec<Module>, usize, Vec<StaticAddress>);
     /// Only ever tried, never waited for: a forked child may inherit it locked.
-    static LAST: Mutex<Option<Lookup>> = Mutex::new(None);
+    static LAST: Mutex<Option<(Named, Names)>> = Mutex::new(None);
     let Ok(mut last) = LAST.try_lock() else {
         return profile;
     };
-    let now = &profile.recording;
+    let it = &profile.recording;
+    let now = (
+        it.frames.clone(),
+        it.modules.clone(),
+        it.sites.len(),
+        profile.static_addresses(),
+    );
     match &*last {
-        Some((frames, modules, names)) if (frames, modules) == (&now.frames, &now.modules) => {
-            profile.set_names(names.clone());
-        }
-        _ => {
-            *last = Some((
-                now.frames.clone(),
-                now.modules.clone(),
-                profile.names().clone(),
-            ))
-        }
+        Some((named, names)) if *named == now => profile.set_names(names.clone()),
+        _ => *last = Some((now, profile.names().clone())),
     }
     profile
 }

@@ -1,10 +1,13 @@
 //! The names of a profile's frames: functions, files, lines, and whose code each is.
 
+mod debug_file;
 mod lookup;
 mod ownership;
 mod resolve;
 mod rust_name;
 mod source_path;
+mod statics;
+mod unoptimised;
 
 use std::fmt;
 
@@ -12,6 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use lookup::INLINE_DEPTH;
 pub(super) use resolve::{Files, resolve, with_binary};
+pub(super) use rust_name::{arguments_at_start, self_type, split};
+pub(super) use source_path::crate_and_modules;
+pub(crate) use statics::StaticAddress;
 
 /// A position in [`Names::symbols`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +37,11 @@ pub(crate) struct Names {
     pub frames: Vec<Vec<SymbolId>>,
     /// For each module: what came of reading it.
     pub modules: Vec<Reading>,
+    #[serde(default)]
+    pub types: super::types::Types,
+    /// The statics and thread-locals that have names, in order.
+    #[serde(default)]
+    pub statics: Vec<(StaticAddress, String)>,
 }
 
 /// One line of one function.

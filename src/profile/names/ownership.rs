@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::lookup::Found;
+use super::lookup::{self, Found};
 use super::rust_name::{self, RustName};
 use super::source_path::{self, SourcePath};
 use super::{Origin, Symbol};
@@ -137,7 +137,7 @@ impl<'a> Ownership<'a> {
             origin: name
                 .as_ref()
                 .map_or(Origin::Native, |name| self.origin(name, source.as_ref())),
-            function: name.map_or_else(|| found.name.clone(), |name| name.function),
+            function: name.map_or_else(|| lookup::demangle_cpp(&found.name), |name| name.function),
             file: source.map(|source| source.short.to_owned()),
             line: found.line,
         }

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use addr2line::Loader;
-use memprof_runtime::raw::{Frame, Module, Snapshot};
+use memprof_runtime::raw::{Frame, FrameId, Module, Snapshot};
 use rustc_hash::FxHashMap;
 
-use super::lookup::{self, Found};
+use super::debug_file::{DebugFile, Storage, build_id, hex};
+use super::lookup::{self, Found, Lookup};
 use super::ownership::{Function, Ownership};
-use super::{Names, Origin, Reading, Symbol, SymbolId, file_name, rust_name};
-use crate::profile::{Error, ErrorKind, Process};
+use super::{Names, Origin, Reading, Symbol, SymbolId, file_name, rust_name, statics};
+use crate::profile::{Error, ErrorKind, Profile, types};
 
 /// Where the modules' files are.
 #[derive(Clone, Copy)]
@@ -25,11 +25,8 @@ pub(in crate::profile) enum Files<'a> {
     Skipped,
 }
 
-pub(in crate::profile) fn resolve(
-    recording: &Snapshot,
-    process: &Process,
-    files: Files<'_>,
-) -> Names {
+pub(in crate::profile) fn resolve(profile: &Profile, files: Files<'_>) -> Names {
+    let recording = &profile.recording;
     let mut chains = vec![Vec::new(); recording.frames.len()];
     let mut by_module = vec![Vec::new(); recording.modules.len()];
     for (index, frame) in recording.frames.iter().enumerate() {
@@ -46,53 +43,94 @@ pub(in crate::profile) fn resolve(
             None => {}
         }
     }
-    let mut modules = Vec::new();
+    let (storage, addresses) = (Storage::default(), profile.static_addresses());
+    let (mut modules, mut lookups, mut statics) = (Vec::new(), Vec::new(), Vec::new());
     for (position, (module, frames)) in recording.modules.iter().zip(by_module).enumerate() {
-        let opened = if frames.is_empty() {
-            Err(Reading::Unused)
-        } else {
-            open(position, module, files)
+        let own = addresses.iter().filter(|it| it.module.index() == position);
+        let own: Vec<_> = own.copied().collect();
+        let opened = match frames.is_empty() && own.is_empty() {
+            true => Err(Reading::Unused),
+            false => open(&storage, position, module, files),
         };
-        modules.push(opened.map_or_else(
-            |reading| reading,
-            |(loader, reading)| {
+        modules.push(match &opened {
+            Ok((lookup, reading)) => {
+                statics.extend(statics::name_all(&lookup.file, &own));
                 for &index in &frames {
-                    chains[index] = lookup::in_file(&loader, recording.frames[index].offset);
+                    chains[index] = lookup.functions(recording.frames[index].offset);
                 }
                 let named = frames.iter().any(|&index| !chains[index].is_empty());
-                if named { reading } else { Reading::Stripped }
-            },
-        ));
+                if named || frames.is_empty() {
+                    *reading
+                } else {
+                    Reading::Stripped
+                }
+            }
+            Err(_) if frames.is_empty() => Reading::Unused,
+            Err(reading) => *reading,
+        });
+        lookups.push(opened.ok().map(|(lookup, _)| lookup));
     }
+    let frames = &recording.frames;
     Names {
         modules,
-        ..name_frames(recording, process, chains)
+        statics,
+        ..name_frames(profile, chains, &Binaries { frames, lookups })
+    }
+}
+
+/// The open file of each module.
+struct Binaries<'a> {
+    frames: &'a [Frame],
+    lookups: Vec<Option<Lookup<'a>>>,
+}
+
+impl<'a> Binaries<'a> {
+    fn of(&self, frame: FrameId) -> Option<(&Lookup<'a>, u64)> {
+        let Frame { module, offset } = *self.frames.get(frame.index())?;
+        Some((self.lookups.get(module?.index())?.as_ref()?, offset))
+    }
+}
+
+impl types::Evidence for Binaries<'_> {
+    fn may_be_optimised(&self, frame: FrameId) -> bool {
+        self.of(frame)
+            .is_none_or(|(lookup, offset)| lookup.may_be_optimised(offset.saturating_sub(1)))
+    }
+
+    fn has_aliases(&self, frame: FrameId) -> bool {
+        self.of(frame)
+            .is_some_and(|(lookup, offset)| lookup.has_aliases(offset))
+    }
+
+    fn inlines(&self, frame: FrameId, test: &dyn Fn(&str) -> bool) -> bool {
+        self.of(frame)
+            .is_some_and(|(lookup, offset)| lookup.inlined_around(offset).into_iter().any(test))
     }
 }
 
 /// Names the frames of the module that `binary` is a build of. The others keep `earlier` names.
 pub(in crate::profile) fn with_binary(
-    recording: &Snapshot,
-    process: &Process,
+    profile: &Profile,
     binary: &Path,
     earlier: Option<&Names>,
 ) -> Result<Names, Error> {
     let wrong = |why: String| Error::new(ErrorKind::WrongBinary, why);
     binary.metadata().map_err(Error::reading)?;
-    let id =
-        lookup::build_id(binary).ok_or_else(|| wrong("not an executable or a library".into()))?;
+    let (recording, storage) = (&profile.recording, Storage::default());
+    let file = storage.object(binary);
+    let id = build_id(&file.ok_or_else(|| wrong("not an executable or a library".into()))?);
     let is_twin = |module: &Module| !id.is_empty() && module.build_id == id;
     let Some(position) = recording.modules.iter().position(is_twin) else {
         let wanted = recording
             .modules
             .first()
             .map_or(&[][..], |module| &module.build_id);
-        let (has, wanted) = (describe_id(&id), describe_id(wanted));
+        let (has, wanted) = (describe_id(id), describe_id(wanted));
         return Err(wrong(format!(
             "it has {has}, but the profiled program has {wanted}"
         )));
     };
-    let mut names = resolve(recording, process, Files::Replaced(position, binary));
+    let mut names = resolve(profile, Files::Replaced(position, binary));
     if !matches!(names.modules[position], Reading::Read | Reading::Unused) {
         return Err(wrong(
             "it has no symbols; give the build from before stripping".into(),
@@ -118,18 +156,26 @@ fn keep_earlier(names: &mut Names, earlier: &Names, recording: &Snapshot, except
     names.modules.clone_from(&earlier.modules);
     names.modules[except] = reading;
     names.symbols = symbols.list;
+    names.types.fill_from(&earlier.types);
+    names.statics.extend_from_slice(&earlier.statics);
+    names.statics.sort_by_key(|(address, _)| *address);
+    names.statics.dedup_by_key(|(address, _)| *address);
 }
 
 fn describe_id(id: &[u8]) -> String {
-    let hex: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
     if id.is_empty() {
         "no build id".into()
     } else {
-        format!("build id {hex}")
+        format!("build id {}", hex(id))
     }
 }
 
-fn open(position: usize, module: &Module, files: Files<'_>) -> Result<(Loader, Reading), Reading> {
+fn open<'a>(
+    storage: &'a Storage,
+    position: usize,
+    module: &Module,
+    files: Files<'_>,
+) -> Result<(Lookup<'a>, Reading), Reading> {
     // This link still leads to the running executable after a rebuild has replaced its file.
     let (recorded, running) = (Path::new(&module.path), Path::new("/proc/self/exe"));
     let candidates = match files {
@@ -143,18 +189,16 @@ fn open(position: usize, module: &Module, files: Files<'_>) -> Result<(Loader, R
     };
     let mut failure = Reading::Missing;
     for path in candidates {
-        match lookup::build_id(path) {
-            Some(id) if id == module.build_id => {
-                let checked = !id.is_empty() || matches!(files, Files::Running);
-                if let Ok(loader) = Loader::new(path) {
-                    return Ok((
-                        loader,
-                        if checked {
-                            Reading::Read
-                        } else {
-                            Reading::Unchecked
-                        },
-                    ));
+        match storage.object(path) {
+            Some(file) if build_id(&file) == module.build_id => {
+                let checked = !module.build_id.is_empty() || matches!(files, Files::Running);
+                let reading = if checked {
+                    Reading::Read
+                } else {
+                    Reading::Unchecked
+                };
+                if let Some(file) = DebugFile::new(storage, file, path) {
+                    return Ok((Lookup::new(file), reading));
                 }
             }
             Some(_) => failure = Reading::OtherBuild,
@@ -164,7 +208,8 @@ fn open(position: usize, module: &Module, files: Files<'_>) -> Result<(Loader, R
     Err(failure)
 }
 
-fn name_frames(recording: &Snapshot, process: &Process, mut chains: Vec<Vec<Found>>) -> Names {
+fn name_frames(profile: &Profile, mut chains: Vec<Vec<Found>>, binaries: &Binaries<'_>) -> Names {
+    let recording = &profile.recording;
     // The order of the stacks puts callers before callees, which `Ownership` relies on.
     let in_stacks = recording
         .stacks
@@ -189,12 +234,18 @@ fn name_frames(recording: &Snapshot, process: &Process, mut chains: Vec<Vec<Foun
             }));
         }
     }
-    let ownership = Ownership::new(&functions, process);
+    let ownership = Ownership::new(&functions, &profile.process);
     let mut symbols = Interner::default();
     let ids: Vec<_> = functions
         .iter()
         .map(|it| symbols.id(ownership.symbol(it)))
         .collect();
+    let generic: Vec<_> = (functions.iter().zip(&ids))
+        .map(|(Function { found, .. }, id)| {
+            types::Function::new(&symbols.list[id.index()], &found.name, &found.instance)
+        })
+        .collect();
+    let types = types::of_sites(recording, &generic, &frames, binaries);
     let frames =
         frames
             .iter()
@@ -206,7 +257,8 @@ fn name_frames(recording: &Snapshot, process: &Process, mut chains: Vec<Vec<Foun
     Names {
         frames: frames.collect(),
         symbols: symbols.list,
-        modules: Vec::new(),
+        types,
+        ..Names::default()
     }
 }
 

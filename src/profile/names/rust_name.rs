@@ -34,6 +34,24 @@ pub(super) fn parse(symbol: &str) -> Option<RustName> {
     })
 }
 
+/// The path of the type that a mangled name is a method of, and how many type arguments it has.
+pub(in crate::profile) fn self_type(symbol: &str) -> Option<(String, usize)> {
+    let full = format!("{:#}", rustc_demangle::try_demangle(symbol).ok()?);
+    let function = path(&full, 0);
+    let owner = split(function.trim_start_matches('<'), " as ")[0];
+    let segments: Vec<_> = owner.split('<').next()?.split("::").collect();
+    let name = segments
+        .iter()
+        .position(|it| it.starts_with(char::is_uppercase))
+        .filter(|&at| at > 0)?;
+    let start = full
+        .find(&format!("::{}<", segments[name]))
+        .map(|at| at + 2 + segments[name].len());
+    let arguments = start.and_then(|start| arguments_at_start(&full[start..]).0);
+    let arity = arguments.map_or(0, |inside| split(inside, ",").len());
+    Some((segments[..=name].join("::"), arity))
+}
+
 /// Tidies a name without a path: `push<u8, Global>`, `{closure#0}`.
 pub(super) fn bare(name: &str) -> &str {
     let name = name.split('<').next().unwrap_or(name);
@@ -128,8 +146,25 @@ fn bracketed(text: &str) -> Option<&str> {
     text.strip_prefix('<')?.strip_suffix('>')
 }
 
+/// What is inside the angle brackets that `text` starts with, and what follows them.
+pub(in crate::profile) fn arguments_at_start(text: &str) -> (Option<&str>, &str) {
+    let mut depth = 0;
+    for (at, byte) in text
+        .bytes()
+        .enumerate()
+        .take_while(|_| text.starts_with('<'))
+    {
+        depth += usize::from(byte == b'<');
+        depth -= usize::from(byte == b'>' && !text[..at].ends_with('-'));
+        if depth == 0 {
+            return (Some(&text[1..at]), &text[at + 1..]);
+        }
+    }
+    (None, text)
+}
+
 /// Splits at an ASCII separator, but not inside brackets.
-fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
+pub(in crate::profile) fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     let bytes = text.as_bytes();
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0_usize);
     for (at, byte) in bytes.iter().enumerate() {
@@ -137,7 +172,9 @@ fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
             b'<' | b'(' | b'[' | b'{' => depth += 1,
             b'>' if bytes[..at].ends_with(b"-") => {}
             b'>' | b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            b':' | b' ' if depth == 0 && at >= start && text[at..].starts_with(separator) => {
+            b':' | b' ' | b','
+                if depth == 0 && at >= start && text[at..].starts_with(separator) =>
+            {
                 parts.push(&text[start..at]);
                 start = at + separator.len();
             }

@@ -65,6 +65,14 @@ pub(super) fn modules(in_crate: &str) -> impl Iterator<Item = &str> {
     parts.filter(|part| !matches!(*part, "mod" | "lib" | "main" | ".." | "."))
 }
 
+/// The crate and the modules that a short path suggests.
+pub(in crate::profile) fn crate_and_modules(
+    short: &str,
+) -> Option<(String, impl Iterator<Item = &str>)> {
+    let (folder, in_crate) = split_at_crate(short);
+    Some((package(folder)?, modules(in_crate)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
