@@ -7,6 +7,7 @@ use memprof_runtime::raw::{DomainId, SiteId};
 use serde::Serialize;
 
 use super::FindingKind;
+use super::holders::Holder;
 use crate::profile::{Profile, printable};
 use crate::query::sites::{self, Location};
 
@@ -56,6 +57,8 @@ pub struct Finding {
     /// The sites whose blocks it is about, in order. Empty if it is about a whole domain.
     #[serde(skip)]
     pub(crate) sites: Vec<SiteId>,
+    /// Absent without a scan.
+    pub(crate) holder: Option<Holder>,
     pub(crate) evidence: String,
     pub(crate) advice: String,
     pub(crate) bytes_at_stake: Option<u64>,
@@ -96,6 +99,7 @@ impl Finding {
             domain: totals.map(|it| it.name.clone()).unwrap_or_default(),
             site: None,
             sites: Vec::new(),
+            holder: None,
             evidence: String::new(),
             advice: String::new(),
             bytes_at_stake: bytes,

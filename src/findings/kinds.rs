@@ -153,6 +153,18 @@ kinds! {
     GpuMappable = "gpu-mappable", Makers(gpu::mappable::judge), precedence 0, needs [] {
         gpu_mappable_bytes: u64 = 1 << 20, "gpu-mappable-bytes" in BYTES;
     }
+    /// No root leads to the blocks, so nothing can free them.
+    Unreachable = "unreachable", All(holders::unreachable::find), precedence 0, needs [Scans, WholeScan] {
+        unreachable_bytes: u64 = 64 << 10, "unreachable-bytes" in BYTES;
+    }
+    /// A queue filled, because its producer was faster than its consumer.
+    Backlog = "backlog", All(holders::backlog::find), precedence 0, needs [Scans] {
+        backlog_bytes: u64 = 1 << 20, "backlog-bytes" in BYTES;
+    }
+    /// Collections stay mostly empty, or small slices keep large blocks.
+    SpareCapacity = "spare-capacity", All(holders::spare_capacity::find), precedence 0, needs [Scans] {
+        spare_bytes: u64 = 1 << 20, "spare-capacity-bytes" in BYTES;
+    }
 }
 
 impl fmt::Display for FindingKind {

@@ -5,6 +5,7 @@ mod churn;
 pub(crate) mod finding;
 mod gpu;
 mod growth;
+pub(crate) mod holders;
 mod kinds;
 mod long_scratch;
 mod needs;
@@ -77,6 +78,7 @@ impl Profile {
 pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
     let limits = &Thresholds::stored(&profile.process.thresholds);
     let askers = &askers::all(profile);
+    let scans = &crate::query::holders::all(profile);
     let mut findings = Vec::new();
     for row in KINDS.iter().filter(|it| !limits.off.contains(&it.kind)) {
         findings.extend(
@@ -84,6 +86,7 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
                 profile,
                 limits,
                 askers,
+                scans,
                 row,
             }
             .run(),
@@ -92,7 +95,7 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
     // One lucky sample of a tiny block stands for tens of thousands.
     findings.retain(|it| it.standard_error <= Some(it.stake() / 2));
     causes::without_what_is_carved(profile, &mut findings);
-    causes::one_for_each(findings)
+    causes::one_for_each(holders::explain(profile, scans, findings))
 }
 
 /// Why this profile could not show growth, if the run was too short.

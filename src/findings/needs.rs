@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use memprof_runtime::raw::{Domain, Mode};
 
 use super::{KINDS, Profile, Thresholds, growth};
+use crate::query::holders;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
@@ -16,6 +17,9 @@ pub(super) enum Need {
     Frees,
     ResidentSet,
     MemoryLimit,
+    Scans,
+    /// One that saw every root.
+    WholeScan,
 }
 
 impl Need {
@@ -44,6 +48,13 @@ impl Need {
             }
             Self::MemoryLimit if system.highest_load.is_none() => {
                 Some(" on the host: the system gave no memory limit".into())
+            }
+            Self::Scans => holders::absent(profile).map(|why| format!(": {why}")),
+            Self::WholeScan => {
+                let scans = &profile.recording.scans;
+                let gap = scans.last().and_then(|scan| scan.partial.as_ref());
+                let gap = gap.filter(|_| scans.iter().all(|scan| scan.partial.is_some()));
+                gap.map(|why| format!(": every scan was partial, since {why}"))
             }
             _ => None,
         };

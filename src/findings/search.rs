@@ -10,6 +10,7 @@ use crate::profile::gpu::{Maker, Mover};
 use crate::query::askers::Asker;
 use crate::query::figures::{Basis, Metric};
 use crate::query::group;
+use crate::query::holders::Tree;
 
 /// The user cannot edit a dependency, so one of its lines needs this many times the share.
 const DEPENDENCY_FACTOR: f64 = 5.0;
@@ -31,6 +32,8 @@ pub(super) struct Search<'a> {
     pub profile: &'a Profile,
     pub limits: &'a Thresholds,
     pub askers: &'a [Asker<'a>],
+    /// Oldest first.
+    pub scans: &'a [Tree<'a>],
     pub row: &'a Row,
 }
 

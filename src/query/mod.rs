@@ -39,6 +39,7 @@ pub(crate) mod group;
 pub(crate) mod grouping;
 pub(crate) mod histogram;
 pub(crate) mod history;
+pub(crate) mod holders;
 pub(crate) mod managed;
 pub(crate) mod notes;
 pub(crate) mod percentiles;

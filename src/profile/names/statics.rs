@@ -38,7 +38,6 @@ impl Profile {
     }
 
     /// `static app::SENT` or `thread-local app::CACHE`. Without a symbol: `static app+0x4a10`.
-    #[allow(dead_code, reason = "for the roots of scans")]
     pub(crate) fn static_name(&self, address: StaticAddress) -> String {
         let kind = if address.thread_local {
             "thread-local"

@@ -74,7 +74,9 @@ const NODES: &[(&str, &str, usize, Shape)] = &[
 /// other code called the allocator itself.
 pub(super) fn read(start: Cursor<'_>) -> Option<Reading<'_>> {
     // Inside the way into the allocator is the allocator itself, which may be anyone's code.
-    let mut frames = start.outward().skip_while(|at| !is_allocator_entry(at.function()));
+    let mut frames = start
+        .outward()
+        .skip_while(|at| !is_allocator_entry(at.function()));
     let entry = frames.find(|at| !is_allocator(at.function()))?;
     let mut reading = Reading {
         pattern: RAW.into(),
@@ -216,7 +218,10 @@ fn is_collected_into_box(end: Cursor<'_>) -> bool {
 
 fn is_allocator_entry(function: &Function<'_>) -> bool {
     let name = last_segment(&function.symbol.function);
-    is_in(function, "alloc/src/alloc.rs") || ["__rust_alloc", "__rust_realloc"].iter().any(|it| name.starts_with(it))
+    is_in(function, "alloc/src/alloc.rs")
+        || ["__rust_alloc", "__rust_realloc"]
+            .iter()
+            .any(|it| name.starts_with(it))
 }
 
 /// The way into the allocator, which says nothing of the type. hashbrown has a way of its own.

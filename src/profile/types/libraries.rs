@@ -155,8 +155,8 @@ pub(super) fn container(block: Reading<'_>) -> Option<Reading<'_>> {
                 .all(|it| owner.arguments.contains(it));
         CONTAINERS.iter().any(|word| name.ends_with(word)) && !is_result
     };
-    let frames =
-        library_frames(&block, 1).filter(|at| !at.function().is_std() && block.shape != Shape::String);
+    let frames = library_frames(&block, 1)
+        .filter(|at| !at.function().is_std() && block.shape != Shape::String);
     let owners = frames.filter_map(|at| owner(at, block.shape));
     let owners = owners.filter(|it| !it.pattern.starts_with("hashbrown::"));
     if let Some(outermost) = owners.filter(is_container).last() {

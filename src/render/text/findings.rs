@@ -3,6 +3,7 @@
 use super::writer::{Text, name};
 use crate::base::units;
 use crate::findings::finding::Finding;
+use crate::findings::holders::Holder;
 use crate::render::report::Report;
 use crate::render::words::cells::optional_bytes;
 
@@ -23,6 +24,19 @@ pub(crate) fn stake(finding: &Finding) -> String {
     }
 }
 
+/// The root, and under it a line for each link.
+fn chain(holder: &Holder, out: &mut Text) {
+    out.paragraph("     held: ", &holder.root);
+    for link in &holder.path {
+        let what = link.block_type.as_deref().unwrap_or("blocks");
+        let count = units::counted(link.blocks, "block");
+        out.paragraph(
+            "           > ",
+            &format!("{what}, {count} from {}", link.location),
+        );
+    }
+}
+
 pub(super) fn section(report: &Report<'_>, out: &mut Text) {
     out.heading("Findings");
     if report.findings.is_empty() {
@@ -33,6 +47,7 @@ pub(super) fn section(report: &Report<'_>, out: &mut Text) {
         let weight = format!("{} severity, {} at stake", finding.severity, stake(finding));
         out.paragraph("     ", &weight);
         out.paragraph("     seen: ", &finding.evidence);
+        finding.holder.iter().for_each(|holder| chain(holder, out));
         out.paragraph("     do:   ", &finding.advice);
     }
     out.more(report.findings.len().saturating_sub(MAX_FINDINGS));

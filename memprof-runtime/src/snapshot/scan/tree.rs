@@ -20,7 +20,7 @@ const ROOT: u32 = 1 << 31;
 /// How much is told apart.
 #[derive(Clone, Copy)]
 struct Detail {
-    /// Sites of light blocks count as one if this many of their innermost frames are the same.
+    /// Sites of light blocks count as one if their scopes and this many innermost frames are equal.
     frames: usize,
     /// The longest chain of light blocks, and of all. Further blocks stand beside the last.
     light_depth: u8,
@@ -206,9 +206,10 @@ impl Builder {
                 let class = &mut self.classes[site.index()];
                 if let (0, Some(place)) = (*class, catalog.place(site)) {
                     let innermost = catalog.frames(place.stack).take(frames);
-                    *class = innermost.fold(mix(0, place.domain.0.into()), |hash, it| {
-                        mix(hash, it.0.into())
-                    });
+                    *class = innermost.fold(
+                        mix(mix(0, place.domain.0.into()), place.path.0.into()),
+                        |hash, it| mix(hash, it.0.into()),
+                    );
                 }
                 (*class, Some(site))
             }

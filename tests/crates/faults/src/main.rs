@@ -18,6 +18,7 @@ mod endings;
 mod load;
 mod loader;
 mod processes;
+mod scans;
 mod sizes;
 mod stacks;
 mod threads;
@@ -56,6 +57,12 @@ fn main() {
         "failed-reserve" => sizes::failed_reserve(),
         "exhaustion" => sizes::exhaustion(),
         "exit-exhausted" => sizes::exit_exhausted(),
+        "scan-threads" => scans::threads_come_and_go(),
+        "scan-blocked" => scans::signals_blocked(),
+        "scan-malloc" => scans::inside_malloc(),
+        "scan-calls" => scans::blocking_calls(),
+        "scan-fork" => scans::fork(),
+        "scan-unreadable" => scans::unreadable_blocks(),
         unknown => panic!("there is no program called {unknown}"),
     }
 }

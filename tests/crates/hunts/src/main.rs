@@ -18,9 +18,17 @@ macro_rules! hunts {
 
 hunts! {
     arena_drop,
+    bytes_pin,
     cache_and_leak,
+    fast_producer,
+    kept_elsewhere,
+    late_stall,
     leak_then_idle,
+    map_no_shrink,
+    rc_cycle,
     regrowth_advice,
+    slack_cache,
+    timeout_task,
     uneven_map,
 }
 

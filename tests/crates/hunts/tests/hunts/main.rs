@@ -2,4 +2,5 @@
 #![cfg(target_os = "linux")]
 
 mod growth;
+mod holders;
 mod rig;

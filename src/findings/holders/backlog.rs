@@ -1,0 +1,119 @@
+//! A queue that filled, because its producer was faster than its consumer.
+
+use std::collections::BTreeMap;
+
+use super::{bytes_of, sites_below};
+use crate::base::units;
+use crate::findings::Finding;
+use crate::findings::search::Search;
+use crate::profile::types::Shape;
+use crate::query::figures::total;
+use crate::query::holders::{Amount, Tree};
+
+/// A few messages under way are no backlog, unless they are this many times `backlog-bytes`.
+const FEW_BLOCKS: u64 = 256;
+const LARGE_FACTOR: u64 = 16;
+
+pub(super) fn has_drained(backlog: &Finding) -> bool {
+    backlog.figures.contains_key("drained_ns")
+}
+
+/// The channel that `node` is, or is the room of.
+pub(super) fn channel_of(tree: &Tree<'_>, node: usize) -> Option<usize> {
+    let is_part = |&at: &usize| {
+        matches!(
+            tree.nodes[at].shape(),
+            Some(Shape::Channel | Shape::ChannelBlock)
+        )
+    };
+    let parts = std::iter::successors(Some(node), |&at| tree.nodes[at].parent);
+    parts.take_while(is_part).last()
+}
+
+/// What a queue has in it.
+fn waiting(queue: Amount) -> u64 {
+    queue.bytes.saturating_sub(queue.spare_bytes)
+}
+
+pub(in crate::findings) fn find(search: &Search<'_>) -> Vec<Finding> {
+    // For each queue: the most that it had, with the scan and the node.
+    let mut fullest = BTreeMap::new();
+    for (scan, tree) in search.scans.iter().enumerate() {
+        for (at, node) in tree.nodes.iter().enumerate() {
+            if node.shape() == Some(Shape::VecDeque) || channel_of(tree, at) == Some(at) {
+                let most = fullest.entry(node.identity).or_insert((0, 0, 0));
+                *most = (waiting(node.retained), scan, at).max(*most);
+            }
+        }
+    }
+    let large = fullest
+        .into_values()
+        .filter(|&(bytes, ..)| bytes >= search.limits.backlog_bytes);
+    large
+        .filter_map(|(_, scan, node)| judge(search, scan, node))
+        .collect()
+}
+
+fn judge(search: &Search<'_>, fullest: usize, node: usize) -> Option<Finding> {
+    let (scans, recording) = (search.scans, &search.profile.recording);
+    let (tree, queue) = (&scans[fullest], &scans[fullest].nodes[node]);
+    let level = |tree: &Tree<'_>| tree.sum(queue.identity, |it| it.retained);
+    let most = waiting(level(tree));
+    let later = scans[fullest + 1..].iter().filter(|it| !it.scan.at_exit);
+    let drained = later
+        .clone()
+        .find(|it| level(it).blocks > 0 && waiting(level(it)) <= most / 4 * 3);
+    // A queue that stays at one level for long is at its bound, or was made with that size.
+    let steady = Vec::from_iter(
+        scans
+            .iter()
+            .filter(|it| waiting(level(it)) >= most - most / 20)
+            .map(|it| it.scan.time_ns),
+    );
+    let is_steady = steady.len() >= 3
+        && steady[steady.len() - 1].saturating_sub(steady[0]) >= recording.taken_ns / 3;
+    let own_blocks = queue
+        .retained
+        .blocks
+        .max(queue.retained.elements.min(most / 8));
+    let is_many = own_blocks >= FEW_BLOCKS
+        || queue.retained.blocks > 8 && most / LARGE_FACTOR >= search.limits.backlog_bytes;
+    // A `VecDeque` that never empties is as likely a window or a cache.
+    let is_queue = queue.shape() != Some(Shape::VecDeque) || drained.is_some();
+    if is_steady || !is_many || !is_queue || most < recording.domains.first()?.peak_bytes / 5 {
+        return None;
+    }
+    // The scan can be from a little before the peak. Sites that only feed the queue were there.
+    let mut sites = Vec::from_iter(sites_below(tree, node));
+    sites.sort_unstable();
+    sites.dedup();
+    let at_peak = total(
+        sites
+            .iter()
+            .map(|site| recording.sites[site.index()].bytes_at_peak),
+    );
+    let only_feed = bytes_of(tree, &sites) <= most.saturating_add(most / 20);
+    let bytes = if only_feed {
+        at_peak.clamp(most, most.saturating_add(most / 2))
+    } else {
+        most
+    };
+
+    let end = tree.heaviest_below(node);
+    let mut finding = search.about_holder(tree, [node, end, node], bytes)?;
+    let mut evidence = format!("{} waited in {}", units::bytes(bytes), queue.name);
+    if let Some(site) = tree.nodes[end].site().filter(|_| end != node) {
+        evidence += &format!(", most of it made at {}", search.profile.location(site));
+    }
+    if let Some(later) = drained {
+        let (left, when) = (waiting(level(later)), later.scan.time_ns);
+        evidence += &format!(
+            "; {} was left at {}",
+            units::bytes(left),
+            units::duration(when)
+        );
+        finding = finding.with_figure("drained_ns", when);
+    }
+    let advice = "the producer is faster than the consumer; give this queue a bound, so that the producer waits when it is full";
+    Some(finding.saying(evidence, advice))
+}

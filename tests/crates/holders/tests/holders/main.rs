@@ -1,0 +1,1 @@
+//! What scans say of heaps whose holders are known.
