@@ -23,7 +23,11 @@ pub(crate) struct StaticAddress {
 impl StaticAddress {
     pub(crate) fn of(root: &Root) -> Option<Self> {
         let thread_local = root.kind == RootKind::ThreadLocal;
-        (thread_local || root.kind == RootKind::Static).then_some(Self { module: root.module?, offset: root.offset, thread_local })
+        (thread_local || root.kind == RootKind::Static).then_some(Self {
+            module: root.module?,
+            offset: root.offset,
+            thread_local,
+        })
     }
 }
 
@@ -143,14 +147,27 @@ mod tests {
         thread_local!(static CACHE: Vec<u8> = vec![1]);
         black_box((&*TABLE, CACHE.with(Vec::len)));
 
-        let (storage, path) = (super::super::debug_file::Storage::default(), Path::new("/proc/self/exe"));
+        let (storage, path) = (
+            super::super::debug_file::Storage::default(),
+            Path::new("/proc/self/exe"),
+        );
         let file = DebugFile::new(&storage, storage.object(path).unwrap(), path).unwrap();
         for (kind, name) in [(SymbolKind::Data, "TABLE"), (SymbolKind::Tls, "CACHE")] {
             let mut symbols = file.variables(kind).0.into_iter();
             let symbol = symbols.find(|it| it.name.contains("any_byte") && it.name.contains(name));
             let (offset, thread_local) = (symbol.unwrap().address + 17, kind == SymbolKind::Tls);
-            let named = name_all(&file, &[StaticAddress { module: ModuleId(0), offset, thread_local }]);
-            assert!(named[0].1.ends_with(&format!("in_them::{name}")), "{named:?}");
+            let named = name_all(
+                &file,
+                &[StaticAddress {
+                    module: ModuleId(0),
+                    offset,
+                    thread_local,
+                }],
+            );
+            assert!(
+                named[0].1.ends_with(&format!("in_them::{name}")),
+                "{named:?}"
+            );
         }
     }
 }

@@ -11,9 +11,11 @@ const NECESSARY_RISE: f64 = 1.4;
 /// One that is this much over it is scanned if there is time.
 const WELCOME_RISE: f64 = 1.1;
 /// Scans at such highs get this part of the run, and so do scans by the clock.
-const TIME_DIVISOR: u64 = 25;
-/// What each may take however short the run is.
-const FREE_NS: u64 = 25_000_000;
+const TIME_DIVISOR: u64 = 32;
+/// What each may take on top of that, so that a short run has enough scans to compare.
+const FREE_NS: [u64; 2] = [250_000_000, 1_000_000_000];
+/// Between those scans the program runs for at least this many times as long as one takes.
+const REST_FACTOR: u64 = 3;
 const INTERVALS_NS: (u64, u64) = (100_000_000, 300_000_000_000);
 
 /// Why the heap is scanned.
@@ -65,9 +67,8 @@ impl Schedule {
     /// When there is time for another scan of this cause.
     fn affordable_ns(&self, cause: Cause) -> u64 {
         let spent_ns = self.spent_ns[cause as usize] + self.last_duration_ns;
-        spent_ns
-            .saturating_sub(FREE_NS)
-            .saturating_mul(TIME_DIVISOR)
+        let owed_ns = spent_ns.saturating_sub(FREE_NS[cause as usize]);
+        (owed_ns * TIME_DIVISOR).max(self.last_end_ns + REST_FACTOR * self.last_duration_ns)
     }
 
     pub(super) fn next_by_clock_ns(&self) -> u64 {

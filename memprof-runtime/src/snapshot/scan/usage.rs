@@ -58,7 +58,8 @@ impl Usage {
     fn choose_headers(&mut self, graph: &Graph) {
         let first_root = graph.cursor(graph.blocks.len() as SourceId).next(graph);
         let merit = |edge: &Edge| match edge.link {
-            Link::Buffer { len, .. } => {
+            Link::Buffer { len, ring_len, .. } => {
+                let len = len.max(ring_len.unwrap_or(0));
                 let is_in_block = first_root.is_none_or(|root| edge.id < root.id);
                 (edge.standing != Standing::Unused, is_in_block, len)
             }
