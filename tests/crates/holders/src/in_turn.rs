@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 macro_rules! sides {
     ($($side:ident)*) => {$(
-        /// Its name is that of the root, and of the function that makes the root's blocks.
+        /// One of the two collections.
         mod $side {
             use std::any::Any;
             use std::cell::RefCell;
@@ -37,20 +37,24 @@ macro_rules! sides {
 
 sides!(left right);
 
-/// `make` is written out for each side, so that its line tells whose a block is.
+/// `make` is written out for each side, so that its function tells whose a block is.
 macro_rules! in_turn {
-    ($rounds:expr, $random:ident, $input:ident = $prepare:expr, $make:expr) => {{
+    ($rounds:expr, $random:ident, $input:ident: $type:ty = $prepare:expr, $make:expr) => {{
+        fn make_for_left($input: $type) -> impl Sized + use<> {
+            $make
+        }
+        fn make_for_right($input: $type) -> impl Sized + use<> {
+            $make
+        }
         let $random = &mut Rng::with_seed(1);
         for round in 0..$rounds {
-            let $input = $prepare;
-            let for_left = || $make;
-            left::add($random.usize(..), for_left);
-            let $input = $prepare;
+            let input = $prepare;
+            left::add($random.usize(..), || make_for_left(input));
             if round % 2 == 0 {
-                drop(black_box($make));
+                drop(black_box(make_for_left($prepare)));
             }
-            let for_right = || $make;
-            right::add($random.usize(..), for_right);
+            let input = $prepare;
+            right::add($random.usize(..), || make_for_right(input));
         }
         crate::save();
     }};
@@ -71,7 +75,7 @@ pub fn json(rounds: u64) {
     in_turn!(
         rounds,
         random,
-        text = document(random, 4).to_string(),
+        text: String = document(random, 4).to_string(),
         serde_json::from_str::<Value>(&text).unwrap()
     );
 }
@@ -84,7 +88,7 @@ pub fn regexes(rounds: u64) {
             word(random)
         )
     };
-    in_turn!(rounds, random, text = pattern(random), {
+    in_turn!(rounds, random, text: String = pattern(random), {
         let regex = regex::Regex::new(&text).unwrap();
         black_box(regex.captures(&text));
         regex
@@ -92,7 +96,7 @@ pub fn regexes(rounds: u64) {
 }
 
 pub fn records(rounds: u64) {
-    in_turn!(rounds, random, seed = random.u64(..), {
+    in_turn!(rounds, random, seed: u64 = random.u64(..), {
         let mut random = Rng::with_seed(seed);
         let (mut names, mut index) = (Vec::new(), HashMap::new());
         for key in 0..random.u32(0..12) {
@@ -114,7 +118,7 @@ pub fn syntax(rounds: u64) {
     in_turn!(
         rounds,
         random,
-        text = SOURCES[random.usize(..3)],
+        text: &'static str = SOURCES[random.usize(..3)],
         syn::parse_file(text).unwrap()
     );
 }

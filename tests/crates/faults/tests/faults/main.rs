@@ -10,6 +10,7 @@ mod endings;
 mod loader;
 mod processes;
 mod rig;
+mod scans;
 mod sizes;
 mod stacks;
 mod threads;

@@ -8,8 +8,9 @@ use memprof::{Metric, View};
 use tempfile::TempDir;
 use test_support::{Program, Report, Run, Settings};
 
+const HOLDERS: (&str, &str) = ("MEMPROF_HOLDERS", "on");
 /// Every fault program runs with each of these.
-const VARIANTS: &[Settings] = &[&[("MEMPROF_MODE", "exact")], &[("MEMPROF_MODE", "sampled")]];
+const VARIANTS: &[Settings] = &[&[("MEMPROF_MODE", "exact")], &[("MEMPROF_MODE", "sampled")], &[("MEMPROF_MODE", "exact"), HOLDERS]];
 
 /// Small, so that `sampled` takes its slow path often and its estimates are close.
 const SAMPLE_BYTES: u64 = 1024;
@@ -55,6 +56,10 @@ impl<'a> Attempt<'a> {
     pub fn new(settings: Settings<'a>) -> Self {
         let (settings, here) = (settings.to_vec(), scratch());
         Self { settings, here }
+    }
+
+    pub fn has_holders(&self) -> bool {
+        self.settings.contains(&HOLDERS) && self.settings.contains(&("MEMPROF_MODE", "exact"))
     }
 
     pub fn env(mut self, name: &'a str, value: &'a str) -> Self {
