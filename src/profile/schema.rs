@@ -39,7 +39,7 @@ enums! {
     RootKind: Unreachable, Unknown, Static, ThreadLocal, Frame, Register, Others;
     Mode: Exact, Sampled, Counters, Off;
     Interposed: Malloc, Mmap;
-    Gauge: Live, High, Resident, Allocated, Reserved, DriverUsage, DriverBudget, Staging, Retained;
+    Gauge: Live, High, Resident, Allocated, Reserved, DriverUsage, DriverBudget, Staging, Retained, Threads;
 }
 ids!(DomainId ModuleId FrameId StackId ThreadNameId ScopeId ScopePathId SiteId MarkId);
 plain!(bool u8 u16 u32 u64 i64 String);

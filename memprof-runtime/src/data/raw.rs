@@ -390,6 +390,8 @@ pub enum Gauge {
     Staging,
     /// GPU memory that the program dropped but that is not released.
     Retained,
+    /// No bytes, but the number of live threads that have allocated or freed.
+    Threads,
 }
 
 /// The live bytes of the largest sites at one time.

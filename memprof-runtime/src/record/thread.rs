@@ -322,6 +322,11 @@ pub(crate) fn run_own_thread(work: impl FnOnce()) {
     _ = catch_unwind(AssertUnwindSafe(work));
 }
 
+/// The live threads of the program that have recorded.
+pub(crate) fn live_threads() -> u32 {
+    ATTACHED.load(Relaxed)
+}
+
 /// The most threads of the program that have recorded at one time.
 pub(crate) fn most_threads() -> u32 {
     MOST_ATTACHED.load(Relaxed)

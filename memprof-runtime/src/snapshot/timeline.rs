@@ -46,6 +46,10 @@ fn figures_now(gauges: &Figures, high: impl Fn(DomainId) -> u64) -> Figures {
         );
         figures.insert((domain, Gauge::High), Some(high(domain)));
     }
+    figures.insert(
+        (DomainId::HOST, Gauge::Threads),
+        Some(thread::live_threads().into()),
+    );
     figures.insert((DomainId::HOST, Gauge::Resident), sys::resident_bytes());
     figures
 }
@@ -79,7 +83,7 @@ fn thin(timeline: &mut raw::Timeline) {
         .collect();
     for series in &mut timeline.series {
         let merged = series.values.chunks(2).map(|pair| match series.gauge {
-            Gauge::High => pair.iter().copied().max().flatten(),
+            Gauge::High | Gauge::Threads => pair.iter().copied().max().flatten(),
             _ => pair[pair.len() - 1],
         });
         series.values = merged.collect();

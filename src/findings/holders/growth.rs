@@ -23,10 +23,6 @@ struct Part {
     largest: (u64, usize),
 }
 
-pub(super) fn is_certain(_growth: &Finding) -> bool {
-    false
-}
-
 /// One finding for each holder that gains the finding's blocks. Without one, the finding itself.
 pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding) -> Vec<Finding> {
     let totals = Vec::from_iter(scans.iter().map(|tree| bytes_of(tree, &finding.sites)));

@@ -160,12 +160,23 @@ pub(super) fn explain(
         }
     }
     let findings = growth::merge(profile, explained);
-    let is_explained = |it: &&Finding| findings.iter().any(|cause| explains(cause, it));
-    findings
+    let mut kept = Vec::new();
+    for finding in findings
         .iter()
-        .filter(|it| !is_explained(it))
-        .cloned()
-        .collect()
+        .filter(|it| !findings.iter().any(|cause| explains(cause, it)))
+    {
+        let hides_growth = findings
+            .iter()
+            .any(|it| it.kind == Kind::Growth && explains(finding, it));
+        kept.push(finding.clone());
+        if let Some(last) = kept
+            .last_mut()
+            .filter(|it| hides_growth && it.kind != Kind::Backlog)
+        {
+            last.evidence += "; it kept growing during the run";
+        }
+    }
+    kept
 }
 
 /// The chain to most of a finding's blocks, in the scan that has most of them.
@@ -189,10 +200,8 @@ fn explains(cause: &Finding, other: &Finding) -> bool {
         (Kind::Backlog, Kind::Growth) => backlog::has_drained(cause),
         (Kind::Growth, Kind::Backlog) => !backlog::has_drained(other),
         (Kind::Backlog, Kind::SpareCapacity) => true,
-        // What looks like a leak and may be a result is better explained by its being empty.
-        (Kind::SpareCapacity, Kind::Growth) => {
-            !growth::is_certain(other) && cause.stake() >= other.stake() / 2
-        }
+        // A cache that is still filling grows like a leak. If it is mostly empty, that comes first.
+        (Kind::SpareCapacity, Kind::Growth) => cause.stake() >= other.stake() / 2,
         (
             Kind::Growth | Kind::Unreachable | Kind::Backlog | Kind::SpareCapacity,
             Kind::Regrowth | Kind::SmallBlocks | Kind::Untouched,

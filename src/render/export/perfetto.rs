@@ -119,6 +119,7 @@ impl Trace {
         for series in timeline.series.iter().filter(|it| it.domain == domain) {
             let word = match series.gauge {
                 Gauge::Live | Gauge::High if totals.frees_unseen.is_some() => continue,
+                Gauge::Threads => continue,
                 Gauge::Live => "live",
                 Gauge::High => "highest live",
                 Gauge::Resident => "resident",

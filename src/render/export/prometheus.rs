@@ -118,7 +118,7 @@ impl Families {
     fn gpus(&mut self, recording: &Snapshot) {
         for series in &recording.timeline.series {
             let family = match series.gauge {
-                Gauge::Live | Gauge::High | Gauge::Resident => continue,
+                Gauge::Live | Gauge::High | Gauge::Resident | Gauge::Threads => continue,
                 Gauge::Allocated => ("gpu_used_bytes", "What wgpu's allocator has handed out."),
                 Gauge::Reserved => ("gpu_reserved_bytes", "What wgpu's allocator holds."),
                 Gauge::DriverUsage => ("gpu_driver_usage_bytes", "What the driver says is used."),

@@ -10,7 +10,11 @@ use test_support::{Program, Report, Run, Settings};
 
 const HOLDERS: (&str, &str) = ("MEMPROF_HOLDERS", "on");
 /// Every fault program runs with each of these.
-const VARIANTS: &[Settings] = &[&[("MEMPROF_MODE", "exact")], &[("MEMPROF_MODE", "sampled")], &[("MEMPROF_MODE", "exact"), HOLDERS]];
+const VARIANTS: &[Settings] = &[
+    &[("MEMPROF_MODE", "exact")],
+    &[("MEMPROF_MODE", "sampled")],
+    &[("MEMPROF_MODE", "exact"), HOLDERS],
+];
 
 /// Small, so that `sampled` takes its slow path often and its estimates are close.
 const SAMPLE_BYTES: u64 = 1024;

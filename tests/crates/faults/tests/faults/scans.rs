@@ -17,11 +17,19 @@ fn each_scan(name: &str, check: impl Fn(&str)) {
         let scan = &profile["holders"]["live"];
         let bytes = |root: &str| -> u64 {
             let rows = scan["rows"].as_array().unwrap().iter();
-            let is_ours = |row: &&Value| row["function"].as_str().is_some_and(|it| it.contains("scans::"));
+            let is_ours = |row: &&Value| {
+                row["function"]
+                    .as_str()
+                    .is_some_and(|it| it.contains("scans::"))
+            };
             let rows = rows.filter(is_ours).filter(|row| row["root"] == root);
             rows.map(|row| row["bytes"].as_u64().unwrap()).sum()
         };
-        assert_eq!(bytes("static fault::scans::KEPT"), 100 * (1000 + 24), "{scan}");
+        assert_eq!(
+            bytes("static fault::scans::KEPT"),
+            100 * (1000 + 24),
+            "{scan}"
+        );
         assert!(bytes("[unreachable]") < 1000, "{scan}");
         check(scan["partial"].as_str().unwrap_or(""));
     });
@@ -29,7 +37,10 @@ fn each_scan(name: &str, check: impl Fn(&str)) {
 
 /// On a busy machine, a thread may not get a processor in time.
 fn is_whole_or_late(partial: &str) {
-    assert!(partial.is_empty() || partial.contains("did not answer"), "{partial}");
+    assert!(
+        partial.is_empty() || partial.contains("did not answer"),
+        "{partial}"
+    );
 }
 
 #[test]
@@ -39,7 +50,9 @@ fn threads_start_and_end_during_a_scan() {
 
 #[test]
 fn a_thread_that_blocks_every_signal_makes_the_scan_partial() {
-    each_scan("scan-blocked", |partial| assert!(partial.contains("blocks SIGURG")));
+    each_scan("scan-blocked", |partial| {
+        assert!(partial.contains("blocks SIGURG"))
+    });
 }
 
 #[test]
@@ -54,10 +67,14 @@ fn blocking_calls_neither_fail_nor_end_early() {
 
 #[test]
 fn a_child_that_is_forked_during_a_scan_runs_on() {
-    each_scan("scan-fork", |partial| assert!(partial.contains("blocks SIGURG")));
+    each_scan("scan-fork", |partial| {
+        assert!(partial.contains("blocks SIGURG"))
+    });
 }
 
 #[test]
 fn a_block_that_cannot_be_read_makes_the_scan_partial() {
-    each_scan("scan-unreadable", |partial| assert!(partial.contains("protected or unmapped")));
+    each_scan("scan-unreadable", |partial| {
+        assert!(partial.contains("protected or unmapped"))
+    });
 }

@@ -31,9 +31,19 @@ fn assert_held_rightly(heap: &str, rounds: u64, percent: f64) {
     let (mut right, mut all) = (0, 0);
     for side in ["left", "right"] {
         let function = format!("_for_{side}");
-        let made = |row: &&Value| row["function"].as_str().is_some_and(|it| it.contains(&function));
-        right += sum(under(&report, &format!("{side}::ROOT")).filter(made), "bytes");
-        all += sum(report["sites"].as_array().unwrap().iter().filter(made), "live_bytes");
+        let made = |row: &&Value| {
+            row["function"]
+                .as_str()
+                .is_some_and(|it| it.contains(&function))
+        };
+        right += sum(
+            under(&report, &format!("{side}::ROOT")).filter(made),
+            "bytes",
+        );
+        all += sum(
+            report["sites"].as_array().unwrap().iter().filter(made),
+            "live_bytes",
+        );
     }
     let share = 100.0 * right as f64 / all as f64;
     println!("{heap}: {share:.2}% of {all} bytes are under the right root");
@@ -87,7 +97,11 @@ fn each_kind_of_root_is_named_and_spare_bytes_are_exact() {
         ("static heap::roots::SPARE", 8000, 6000),
         ("static heap::roots::RING", 8000, 7200),
         // 100 of 128 buckets are full.
-        ("static heap::roots::TABLE", 128 * 17 + 16, (128 * 17 + 16) * 28 / 128),
+        (
+            "static heap::roots::TABLE",
+            128 * 17 + 16,
+            (128 * 17 + 16) * 28 / 128,
+        ),
         ("thread-local heap::roots::LOCAL", 300_000, 0),
         ("stack of heap::roots::worker", 400_000, 0),
         ("stack of heap::roots::each_kind", 500_000, 0),
@@ -101,7 +115,11 @@ fn each_kind_of_root_is_named_and_spare_bytes_are_exact() {
     let secret = |bytes: &[u8]| bytes.windows(6).any(|part| part == b"secret");
     let file = std::fs::read(run.path("heap.memprof")).unwrap();
     let mut stored = Vec::new();
-    std::io::copy(&mut flate2::read::DeflateDecoder::new(&file[32..]), &mut stored).unwrap();
+    std::io::copy(
+        &mut flate2::read::DeflateDecoder::new(&file[32..]),
+        &mut stored,
+    )
+    .unwrap();
     assert!(!secret(&stored) && stored.windows(4).any(|part| part == b"LAZY"));
 }
 
@@ -110,6 +128,9 @@ fn another_mode_says_in_one_line_that_it_has_no_holders() {
     let program = Program::new(env!("CARGO_BIN_EXE_heap")).args(["roots"]);
     let run = program.mode("sampled").run().succeeded();
     let why = "a scan needs MEMPROF_MODE=exact";
-    assert_eq!(run.stderr, format!("memprof: there will be no holders: {why}\n"));
+    assert_eq!(
+        run.stderr,
+        format!("memprof: there will be no holders: {why}\n")
+    );
     assert!(report(&run)["holders"].is_null() && report(&run).text().contains(why));
 }
