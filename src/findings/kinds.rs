@@ -165,6 +165,11 @@ kinds! {
     SpareCapacity = "spare-capacity", All(holders::spare_capacity::find), precedence 0, needs [Scans] {
         spare_bytes: u64 = 1 << 20, "spare-capacity-bytes" in BYTES;
     }
+    /// The futures of an async function are large, and together they hold much.
+    LargeFuture = "large-future", All(large_future::find), precedence 2, needs [Sites, Types] {
+        large_future_size: u64 = 8 << 10, "large-future-size" in BYTES;
+        large_future_bytes: u64 = 2 << 20, "large-future-bytes" in BYTES;
+    }
 }
 
 impl fmt::Display for FindingKind {

@@ -7,6 +7,7 @@ mod gpu;
 mod growth;
 pub(crate) mod holders;
 mod kinds;
+mod large_future;
 mod long_scratch;
 mod needs;
 mod pressure;

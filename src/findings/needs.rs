@@ -20,6 +20,7 @@ pub(super) enum Need {
     Scans,
     /// One that saw every root.
     WholeScan,
+    Types,
 }
 
 impl Need {
@@ -56,6 +57,7 @@ impl Need {
                 let gap = gap.filter(|_| scans.iter().all(|scan| scan.partial.is_some()));
                 gap.map(|why| format!(": every scan was partial, since {why}"))
             }
+            Self::Types => profile.why_no_types().map(|why| format!(": {why}")),
             _ => None,
         };
         Vec::from_iter(gap)

@@ -37,7 +37,7 @@ pub(crate) fn about_names(profile: &Profile) -> Vec<String> {
         .peekable();
     if symbols.peek().is_some() && symbols.all(|symbol| symbol.line.is_none()) {
         notes.push(
-            "for files, lines and inlined functions, set debug = \"limited\" in Cargo.toml's [profile.release]".into(),
+            "for types, files, lines and inlined functions, set debug = \"limited\" in Cargo.toml's [profile.release]".into(),
         );
     }
     if !profile.wrappers.is_empty() {

@@ -14,8 +14,11 @@ mod made_up;
 #[cfg(target_os = "linux")]
 mod names;
 mod pictures;
+#[allow(dead_code, reason = "the tests only write")]
 #[path = "../../src/profile/schema.rs"]
 mod schema;
 mod stacks;
 mod stored;
 mod tables;
+#[cfg(target_os = "linux")]
+mod types;

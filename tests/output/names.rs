@@ -14,13 +14,22 @@ const SOURCE: &str = include_str!("fixtures/stack_printer.rs");
 
 /// Builds the crate `tool` into a file with another name.
 fn build(folder: &Path, name: &str, flags: &str) -> PathBuf {
+    build_source(SOURCE, folder, name, &format!("-O {flags}"))
+}
+
+pub fn build_source(source: &str, folder: &Path, name: &str, flags: &str) -> PathBuf {
     fs::create_dir_all(folder.join("src")).unwrap();
-    fs::write(folder.join("src/main.rs"), SOURCE).unwrap();
+    fs::write(folder.join("src/main.rs"), source).unwrap();
+    fs::write(
+        folder.join("src/printer.rs"),
+        include_str!("fixtures/printer.rs"),
+    )
+    .unwrap();
     fs::write(folder.join("Cargo.lock"), "").unwrap();
     let mut rustc = Command::new("rustc");
     rustc
         .current_dir(folder)
-        .args(["src/main.rs", "-O", "--edition=2021", "--crate-name=tool"]);
+        .args(["src/main.rs", "--edition=2021", "--crate-name=tool"]);
     rustc
         .args(["-Clink-arg=-Wl,--build-id", "-o", name])
         .args(flags.split(' '));
@@ -33,8 +42,13 @@ fn build(folder: &Path, name: &str, flags: &str) -> PathBuf {
     folder.join(name)
 }
 
-/// A profile without names, of the one allocation that `program` prints.
+/// A profile without names, of the allocations that `program` prints.
 fn record(program: &Path) -> MadeUp {
+    record_and_print(program).0
+}
+
+/// The same, and what it printed. Each line of offsets is a site.
+pub fn record_and_print(program: &Path) -> (MadeUp, String) {
     let (mut it, bytes) = (MadeUp::new(), fs::read(program).unwrap());
     let build_id = object::File::parse(&*bytes)
         .unwrap()
@@ -48,15 +62,19 @@ fn record(program: &Path) -> MadeUp {
         ..Module::default()
     }];
     let printed = String::from_utf8(test_support::run(&mut Command::new(program)).stdout).unwrap();
-    let offsets: Vec<_> = printed.lines().rev().collect();
-    it.held(&offsets, 32);
+    for (number, line) in (0..)
+        .zip(printed.lines())
+        .filter(|it| !it.1.starts_with('='))
+    {
+        it.held(&Vec::from_iter(line.split_whitespace().rev()), 32 + number);
+    }
     for (frame, (offset, ..)) in it.recording.frames.iter_mut().zip(it.symbols.drain(..)) {
         *frame = Frame {
             module: Some(ModuleId(0)),
             offset: offset.parse().unwrap(),
         };
     }
-    it
+    (it, printed)
 }
 
 fn functions(profile: &Profile) -> Vec<String> {

@@ -54,7 +54,13 @@ impl<'a> Lookup<'a> {
         self.each_frame(call, |frame, unit| {
             let (function, location) = (frame.function.as_ref(), frame.location.as_ref());
             let name = function.and_then(|function| function.raw_name().ok());
-            let rust = function.is_some_and(|it| it.language == Some(gimli::DW_LANG_Rust));
+            // A split unit's language is not passed on.
+            let rust = match function.and_then(|it| it.language) {
+                Some(language) => language == gimli::DW_LANG_Rust,
+                None => location
+                    .and_then(|it| it.file)
+                    .is_some_and(|it| it.ends_with(".rs")),
+            };
             let entry = frame.dw_die_offset.filter(|_| rust);
             chain.push(Found {
                 name: name.unwrap_or_default().into_owned(),

@@ -207,7 +207,11 @@ fn is_for_str(reading: &Reading<'_>) -> bool {
         .outward()
         .map(Cursor::function)
         .take_while(|it| it.file() == file);
-    own.any(|it| it.name == "from" && it.arguments.is_empty())
+    own.any(|it| {
+        it.name == "from"
+            && it.arguments.is_empty()
+            && (it.is_described || it.symbol.function.contains("str"))
+    })
 }
 
 fn is_collected_into_box(end: Cursor<'_>) -> bool {

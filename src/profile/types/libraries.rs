@@ -41,7 +41,9 @@ fn library_frames<'a>(block: &Reading<'a>, crates: usize) -> impl Iterator<Item 
         }
         let is_element = callee.makes_a_value() && !function.makes_a_value();
         callee = function;
-        (!function.arguments.is_empty() || file.starts_with("alloc/"))
+        (!function.arguments.is_empty()
+            || !function.is_described && !file.is_empty()
+            || file.starts_with("alloc/"))
             && function.symbol.origin != Origin::Own
             && seen.len() <= crates
             && !is_element
@@ -165,7 +167,7 @@ pub(super) fn container(block: Reading<'_>) -> Option<Reading<'_>> {
     if block.pattern == RAW {
         // Without debug info, the function may as well have had a `Box::new` inlined into it.
         return owner(block.source, block.shape)
-            .filter(|_| !block.source.function().name.is_empty());
+            .filter(|_| block.source.function().symbol.line.is_some());
     }
     let is_bytes = block.shape == Shape::Vec && block.arguments == ["u8"];
     let wrapper = block

@@ -21,6 +21,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Profile;
+use super::names::{Origin, Symbol};
 pub(super) use stack::Function;
 use stack::{Cursor, Stacks};
 pub(super) use twins::Evidence;
@@ -98,6 +99,23 @@ impl Profile {
     /// Only the host's sites have types, and only where their code has debug info.
     pub(crate) fn site_type(&self, site: SiteId) -> Option<&BlockType> {
         self.names().types.of(site)
+    }
+
+    /// Why the host's sites have no types, and what to do about it.
+    pub(crate) fn why_no_types(&self) -> Option<&'static str> {
+        let (names, mut sites) = (self.names(), self.recording.sites.iter());
+        let has_lines = |it: &Symbol| it.origin == Origin::Own && it.line.is_some();
+        if !sites.any(|site| site.place.domain == DomainId::HOST) {
+            None
+        } else if names.types.sites.is_empty() {
+            Some("this profile was written before memprof had types")
+        } else if self.recording.modules.is_empty() {
+            Some("types are read only on Linux")
+        } else if !names.symbols.iter().any(has_lines) {
+            Some("types need debug info; set debug = \"limited\" in Cargo.toml's [profile.release]")
+        } else {
+            None
+        }
     }
 }
 

@@ -12,21 +12,31 @@ pub(in crate::profile) struct Function<'a> {
     pub(super) symbol: &'a Symbol,
     /// Its linkage name, or its bare name.
     pub(super) linkage: &'a str,
-    /// Without its path and its arguments. Empty without debug info.
+    /// Without its path and its arguments.
     pub(super) name: &'a str,
     /// The type arguments of its impl, then its own.
     pub(super) arguments: Vec<&'a str>,
+    /// If not, its arguments are unknown. Line tables leave out a function that has nothing inlined.
+    pub(super) is_described: bool,
 }
 
 impl<'a> Function<'a> {
     /// `instance` is the name in the debug info.
     pub(in crate::profile) fn new(symbol: &'a Symbol, linkage: &'a str, instance: &'a str) -> Self {
-        let (name, arguments) = spelling::parts(instance);
+        let is_described = !instance.is_empty();
+        let (name, arguments) = match is_described {
+            true => spelling::parts(instance),
+            false => (
+                symbol.function.rsplit("::").next().unwrap_or_default(),
+                Vec::new(),
+            ),
+        };
         Self {
             symbol,
             linkage,
             name,
             arguments,
+            is_described,
         }
     }
 

@@ -62,7 +62,7 @@ impl<'a> Twins<'a> {
             if function.arguments.is_empty() {
                 // Its source fixes the type. Without debug info, nothing is known of it.
                 return types.is_empty()
-                    || !function.name.is_empty() && !self.evidence.has_aliases(at.frame());
+                    || function.is_described && !self.evidence.has_aliases(at.frame());
             }
             if !at.is_physical() {
                 continue;

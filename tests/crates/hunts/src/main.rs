@@ -23,6 +23,7 @@ hunts! {
     fast_producer,
     kept_elsewhere,
     late_stall,
+    large_future,
     leak_then_idle,
     map_no_shrink,
     rc_cycle,

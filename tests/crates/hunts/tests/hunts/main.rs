@@ -4,3 +4,4 @@
 mod growth;
 mod holders;
 mod rig;
+mod types;
