@@ -2,7 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 
-use test_support::{assert_has, row};
+use test_support::{assert_has, row, rows};
 
 use crate::project::{Project, pages};
 
@@ -57,7 +57,29 @@ fn an_option_wins_over_a_variable() {
     }
 }
 
-/// With an argument it counts SIGINTs, and answers each line with their number.
+#[test]
+fn holders_and_malloc_are_on_unless_turned_off() {
+    let project = Project::with_main(
+        r#"unsafe extern "C" { safe fn malloc(size: usize) -> *mut u8; }
+        std::hint::black_box(malloc(123_456));
+        for _ in 0..100 { std::mem::forget(table(100_000)); }"#,
+    );
+    for (line, holders, malloc) in [
+        ("run", true, true),
+        ("run --no-holders", false, true),
+        ("run --no-malloc", true, false),
+    ] {
+        let run = project.memprof(line).run().succeeded();
+        let report = project.latest();
+        let unreachable = rows(&report["findings"], "kind", "unreachable");
+        assert_eq!(!unreachable.is_empty(), holders, "{}", run.stderr);
+        let mut sites = rows(&report["sites"], "domain", "malloc").into_iter();
+        let is_ours = |site: &serde_json::Value| site["live_bytes"] == 123_456;
+        assert_eq!(sites.any(is_ours), malloc, "{}", run.stderr);
+    }
+}
+
+/// It answers as many signals as its argument says. When its input ends, it prints how many came.
 const SERVER: &str = r#"
     use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
     static SEEN: AtomicU32 = AtomicU32::new(0);

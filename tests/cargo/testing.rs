@@ -90,7 +90,7 @@ fn a_test_that_fails_or_is_stopped_still_has_a_profile() {
 
     let mut running = project.memprof("test hangs -- --nocapture").start();
     while running.line() != "ready" {
-        assert!(!running.has_ended());
+        assert!(running.status().is_none());
     }
     let run = running.end_with(libc::SIGTERM).died_of(libc::SIGTERM);
     let report = report_of(&project, &run.stderr, "src/lib.rs of app");

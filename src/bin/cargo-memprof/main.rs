@@ -86,7 +86,13 @@ fn profile(arguments: &Arguments) -> io::Result<ExitStatus> {
 /// An option wins over a variable, and a variable over these defaults. They in turn override the
 /// builders of a program's own `Allocator`, which may be set to stay quiet in production.
 fn set_defaults(command: &mut Command, arguments: &Arguments) {
-    command.env("MEMPROF_MODE", arguments.mode());
+    let mode = arguments.mode();
+    if arguments.options.no_holders {
+        command.env("MEMPROF_HOLDERS", "off");
+    } else if setting("MEMPROF_HOLDERS").is_none() && mode.eq_ignore_ascii_case("exact") {
+        command.env("MEMPROF_HOLDERS", "on");
+    }
+    command.env("MEMPROF_MODE", mode);
     if setting("MEMPROF_REPORT").is_none() {
         command.env("MEMPROF_REPORT", "on");
     }

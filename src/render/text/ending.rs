@@ -9,7 +9,7 @@ const MAX_TITLES: usize = 3;
 
 /// The summary, and then each finding with its evidence.
 pub(crate) fn in_full(profile: &Profile) -> String {
-    let mut out = Text(summary::text(profile));
+    let mut out = Text(summary::around(profile, Vec::new()));
     findings::section(&report::report(profile), &mut out);
     out.0
 }
@@ -17,7 +17,7 @@ pub(crate) fn in_full(profile: &Profile) -> String {
 /// The totals and the first findings' titles, for one profile among several.
 pub(crate) fn in_brief(profile: &Profile) -> String {
     let mut out = Text::default();
-    let summary = summary::text(profile);
+    let summary = summary::around(profile, Vec::new());
     let totals = summary
         .lines()
         .filter_map(|it| it.strip_prefix("memprof: "));
