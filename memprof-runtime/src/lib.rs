@@ -17,13 +17,14 @@ pub use data::source;
 pub use data::{limits, raw, raw::Mode};
 pub use lifecycle::own_thread::with_large_stack;
 pub use lifecycle::{alarm, oom_retry};
-pub use record::locate::{Unwinding, checked_stacks, set_table_bytes, set_unwinding};
+pub use record::locate::{Unwinding, checked_stacks, set_unwinding};
 pub use record::sample::{DEFAULT_SAMPLE_BYTES, MAX_SAMPLE_BYTES, set_sample_bytes};
 pub use record::state::{is_forked, is_recording, mode};
 pub use record::thread::{internal, uncounted};
 pub use record::{hooks, malloc, scope};
 pub use snapshot::reset::{Totals, reset_all, reset_peak, totals};
 pub use snapshot::{copy::snapshot, history, scan, timeline};
+pub use store::budget::set_table_bytes;
 pub use sys::clock::now_ns;
 
 /// Kinds of memory other than the heap.

@@ -33,7 +33,7 @@ pub const HISTORY_POINTS: usize = 64;
 pub const CHECKPOINTS: usize = 256;
 /// The largest sites of each domain that a point of the history lists.
 pub const HISTORY_SITES: usize = 256;
-/// The size of the tables of stacks and sites past which new stacks fold into their callers.
+/// The size of memprof's tables past which detail folds.
 pub const DEFAULT_TABLE_BYTES: u64 = 512 << 20;
 /// The live blocks that a scan can take.
 pub const SCANNED_BLOCKS: usize = 500_000_000;
@@ -63,7 +63,7 @@ limits! {
     BrokenStack, "stack-unreadable",
         "some stacks pass through code without unwind tables; they end there and are marked as cut";
     TableBytes, "own-memory",
-        "memprof's tables reached MEMPROF_MAX_MEMORY; later stacks are folded into their callers, and totals stay exact";
+        "memprof's tables reached MEMPROF_MAX_MEMORY; later stacks are folded into their callers, later scopes and thread names may be folded too, and totals stay exact";
     Domains, "domains",
         "there were more than {DOMAINS} domains; the later ones are not recorded";
     ThreadNames, "thread-names",

@@ -414,7 +414,7 @@ pub struct OwnMemory {
     pub table_bytes: u64,
     /// What it has on the program's heap.
     pub heap_bytes: u64,
-    /// The tags behind live blocks, before the inner allocator rounds sizes up.
+    /// What the tags behind live blocks cost, once the inner allocator has rounded sizes up.
     pub tag_bytes: u64,
 }
 

@@ -124,10 +124,6 @@ impl Catalog {
             .map(|id| self.node(StackId(id)).unwrap_or_default())
             .collect()
     }
-
-    pub(super) fn bytes(&self) -> u64 {
-        self.nodes.bytes() + self.sites.bytes() + self.by_key.bytes()
-    }
 }
 
 /// The right to add nodes, which comes with the catalog's lock.

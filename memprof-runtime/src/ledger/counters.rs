@@ -8,7 +8,7 @@ use crate::data::raw::{self, SiteId};
 use crate::store::atomic::{AtomicU16, AtomicU32, AtomicU64, fence};
 use crate::store::histogram::{Bucket, Histogram, Kind, List, Spare, merge};
 use crate::store::random::Random;
-use crate::store::{Counter, Zeroed};
+use crate::store::{Counter, Guard, Lock, Zeroed};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const LIFETIMES: Kind = Kind(0);
@@ -56,7 +56,7 @@ impl Pair {
     }
 }
 
-/// Written by its shard alone. PERF: an ordinary allocation or free touches only the first line.
+/// Written by one shard alone, or else by any under a lock. PERF: an ordinary allocation or free touches only the first line.
 #[repr(C, align(64))]
 pub(crate) struct SiteCounters {
     allocated: Pair,
@@ -67,7 +67,7 @@ pub(crate) struct SiteCounters {
     tag: AtomicU32,
     /// The blocks that are left untimed before the next timed one.
     countdown: AtomicU16,
-    /// What the countdown started from.
+    /// What the countdown started from, and the bit `SHARED`.
     skipped: AtomicU16,
     sizes: Histogram,
     at_peak: Pair,
@@ -81,8 +81,45 @@ pub(crate) struct SiteCounters {
 unsafe impl Zeroed for SiteCounters {}
 
 impl SiteCounters {
-    pub(super) fn assign(&self, site: SiteId) {
+    const SHARED: u16 = 1 << 15;
+
+    pub(super) fn assign(&self, site: SiteId, shared: bool) {
+        self.skipped
+            .store(if shared { Self::SHARED } else { 0 }, Relaxed);
         self.tag.store(Tag::of_site(site).0, Release);
+    }
+
+    /// Whether every shard may write them.
+    #[inline(always)]
+    pub(crate) fn is_shared(&self) -> bool {
+        self.skipped.load(Relaxed) & Self::SHARED != 0
+    }
+
+    /// The right to write. The epoch has to be read after this, so that it never goes back.
+    #[inline(always)]
+    pub(super) fn write(&self) -> Writer<'_> {
+        #[repr(align(64))]
+        struct Stripe(Lock<()>);
+        /// Each protects the shared counters of some sites. No writer holds two.
+        static STRIPES: [Stripe; 64] = [const { Stripe(Lock::new(())) }; 64];
+
+        #[cold]
+        fn lock(tag: Tag) -> Guard<'static, ()> {
+            STRIPES[tag.0 as usize % STRIPES.len()].0.lock()
+        }
+        Writer {
+            counters: self,
+            _turn: self.is_shared().then(|| lock(self.tag())),
+        }
+    }
+
+    /// The same for counters that are known not to be shared.
+    #[inline(always)]
+    pub(super) fn write_own(&self) -> Writer<'_> {
+        Writer {
+            counters: self,
+            _turn: None,
+        }
     }
 
     #[inline(always)]
@@ -138,84 +175,6 @@ impl SiteCounters {
         fence(Release);
     }
 
-    /// Counts `blocks` allocations of `size`, which stand for `bytes` in all.
-    #[inline(always)]
-    pub(super) fn allocate(
-        &self,
-        epoch: Epoch,
-        size: u64,
-        blocks: u64,
-        bytes: u64,
-        spare: &mut Spare,
-    ) {
-        self.catch_up(epoch);
-        self.allocated.add(blocks, bytes);
-        self.sizes.add(size, blocks, spare);
-    }
-
-    #[inline(always)]
-    pub(super) fn release(&self, epoch: Epoch, blocks: u64, bytes: u64) {
-        self.catch_up(epoch);
-        self.freed.add(blocks, bytes);
-    }
-
-    /// Takes over live blocks from another site, which is no allocation.
-    pub(super) fn adopt(&self, epoch: Epoch, blocks: u64, bytes: u64) {
-        self.release(epoch, blocks.wrapping_neg(), bytes.wrapping_neg());
-    }
-
-    /// Counts down to the next timed block. Returns whether this one is left untimed.
-    #[inline(always)]
-    pub(super) fn skips_timing(&self) -> bool {
-        let left = self.countdown.load(Relaxed).checked_sub(1);
-        left.inspect(|&left| self.countdown.store(left, Relaxed))
-            .is_some()
-    }
-
-    /// Starts the next countdown. Returns how many blocks the one that ended it stands for.
-    ///
-    /// The gaps are random, so that no pattern of the program's can keep in step with them.
-    pub(super) fn restart_countdown(&self, random: &mut Random) -> u32 {
-        let weight = u32::from(self.skipped.load(Relaxed)) + 1;
-        let stride = (self.allocated.blocks.get() / 8).clamp(1, TIMED_STRIDE);
-        let skip = random.below(2 * stride - 1) as u16;
-        self.countdown.store(skip, Relaxed);
-        self.skipped.store(skip, Relaxed);
-        weight
-    }
-
-    pub(super) fn note_reallocs(
-        &self,
-        count: u64,
-        old_size: u64,
-        new_size: u64,
-        spare: &mut Spare,
-    ) {
-        if new_size > old_size {
-            self.reallocs.add(count, count.wrapping_mul(old_size));
-        } else {
-            self.reallocs.add(count, 0);
-            self.rare.add(NOT_GROWN, Bucket::of(0), count, spare);
-        }
-    }
-
-    pub(super) fn note_padding(&self, bytes: u64, spare: &mut Spare) {
-        self.rare.add(PADDING, Bucket::of(0), bytes, spare);
-    }
-
-    pub(super) fn note_lifetime(&self, ns: u64, weight: u64, spare: &mut Spare) {
-        self.rare.add(LIFETIMES, Bucket::coarse(ns), weight, spare);
-    }
-
-    pub(super) fn note_chain(&self, block: &SampledBlock, spare: &mut Spare) {
-        for (kind, value) in [
-            (CHAIN_LENGTHS, block.reallocs.into()),
-            (FINAL_SIZES, block.bytes),
-        ] {
-            (self.rare).add(kind, Bucket::of(value), block.weight.into(), spare);
-        }
-    }
-
     /// What was live when the read `now` began, and at its peak.
     pub(super) fn live_at(&self, now: Epoch) -> (Amount, Amount) {
         let live = self.live();
@@ -255,6 +214,103 @@ impl SiteCounters {
                     _ => reallocs.grown = reallocs.grown.saturating_sub(count),
                 }
             }
+        }
+    }
+}
+
+/// Counters that the calling thread may change.
+pub(super) struct Writer<'a> {
+    counters: &'a SiteCounters,
+    _turn: Option<Guard<'static, ()>>,
+}
+
+impl std::ops::Deref for Writer<'_> {
+    type Target = SiteCounters;
+
+    #[inline(always)]
+    fn deref(&self) -> &SiteCounters {
+        self.counters
+    }
+}
+
+impl Writer<'_> {
+    /// Counts `blocks` allocations of `size`, which stand for `bytes` in all.
+    #[inline(always)]
+    pub(super) fn allocate(
+        &self,
+        epoch: Epoch,
+        size: u64,
+        blocks: u64,
+        bytes: u64,
+        spare: &mut Spare,
+    ) {
+        self.catch_up(epoch);
+        self.allocated.add(blocks, bytes);
+        self.sizes.add(size, blocks, spare);
+    }
+
+    #[inline(always)]
+    pub(super) fn release(&self, epoch: Epoch, blocks: u64, bytes: u64) {
+        self.catch_up(epoch);
+        self.freed.add(blocks, bytes);
+    }
+
+    /// Takes over live blocks from another site, which is no allocation.
+    pub(super) fn adopt(&self, epoch: Epoch, blocks: u64, bytes: u64) {
+        self.release(epoch, blocks.wrapping_neg(), bytes.wrapping_neg());
+    }
+
+    /// Counts down to the next timed block. Returns whether this one is left untimed.
+    #[inline(always)]
+    pub(super) fn skips_timing(&self) -> bool {
+        let left = self.countdown.load(Relaxed).checked_sub(1);
+        left.inspect(|&left| self.countdown.store(left, Relaxed))
+            .is_some()
+    }
+
+    /// Starts the next countdown. Returns how many blocks the one that ended it stands for.
+    ///
+    /// The gaps are random, so that no pattern of the program's can keep in step with them.
+    pub(super) fn restart_countdown(&self, random: &mut Random) -> u32 {
+        let skipped = self.skipped.load(Relaxed);
+        let weight = u32::from(skipped & !SiteCounters::SHARED) + 1;
+        let stride = (self.allocated.blocks.get() / 8).clamp(1, TIMED_STRIDE);
+        let skip = random.below(2 * stride - 1) as u16;
+        self.countdown.store(skip, Relaxed);
+        self.skipped
+            .store(skip | skipped & SiteCounters::SHARED, Relaxed);
+        weight
+    }
+
+    pub(super) fn note_reallocs(
+        &self,
+        count: u64,
+        old_size: u64,
+        new_size: u64,
+        spare: &mut Spare,
+    ) {
+        if new_size > old_size {
+            self.reallocs.add(count, count.wrapping_mul(old_size));
+        } else {
+            self.reallocs.add(count, 0);
+            self.rare.add(NOT_GROWN, Bucket::of(0), count, spare);
+        }
+    }
+
+    pub(super) fn note_padding(&self, bytes: u64, spare: &mut Spare) {
+        self.rare.add(PADDING, Bucket::of(0), bytes, spare);
+    }
+
+    pub(super) fn note_lifetime(&self, ns: u64, weight: u64, spare: &mut Spare) {
+        self.rare.add(LIFETIMES, Bucket::coarse(ns), weight, spare);
+    }
+
+    pub(super) fn note_chain(&self, block: &SampledBlock, spare: &mut Spare) {
+        for (kind, value) in [
+            (CHAIN_LENGTHS, block.reallocs.into()),
+            (FINAL_SIZES, block.bytes),
+        ] {
+            (self.rare).add(kind, Bucket::of(value), block.weight.into(), spare);
         }
     }
 }

@@ -32,13 +32,16 @@ pub(crate) use totals::BATCH;
 
 use crate::data::limits::DOMAINS;
 use crate::data::raw::DomainId;
-use crate::store::{Arena, Lock};
+use crate::store::{Arena, Index, Lock, budget::Allowance};
 
 pub(crate) struct Ledger {
     totals: [totals::Totals; DOMAINS],
     pub(crate) catalog: catalog::Catalog,
     shards: Arena<shard::Shared>,
     counters: Arena<SiteCounters>,
+    /// For some sites, the id of the counters that any shard may write.
+    shared: Index,
+    allowance: Allowance,
     sampled: Arena<sampled::SampledRecord>,
     largest: largest::Largest,
     /// Makes readers take turns, since counters save their value for one of them only. No writer
@@ -56,6 +59,8 @@ impl Ledger {
             catalog: catalog::Catalog::new(),
             shards: Arena::new(),
             counters: Arena::new(),
+            shared: Index::new(),
+            allowance: Allowance::new(),
             sampled: Arena::new(),
             largest: largest::Largest::new(),
             reader: Lock::new(()),
@@ -74,11 +79,6 @@ impl Ledger {
     /// The site of the live block that has this tag.
     pub(crate) fn site_of(&self, tag: Tag) -> Option<crate::data::raw::SiteId> {
         tag.site().or_else(|| Some(self.record(tag)?.get()?.site))
-    }
-
-    /// The size of the tables that grow with the number of sites.
-    pub(crate) fn table_bytes(&self) -> u64 {
-        self.catalog.bytes() + self.counters.bytes() + crate::store::histogram::table_bytes()
     }
 
     /// The host's bytes that no shard has published yet.

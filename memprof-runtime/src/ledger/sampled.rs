@@ -105,6 +105,10 @@ impl SampledRecord {
             .filter(|first| self.get().is_some_and(|second| same(first, &second)))
     }
 
+    pub(super) fn set_home(&self, shard: u32) {
+        self.home.store(shard, Relaxed);
+    }
+
     pub(super) fn home(&self) -> u32 {
         self.home.load(Relaxed)
     }
@@ -118,7 +122,6 @@ impl FreeList {
     pub(super) fn take(
         &self,
         records: &Arena<SampledRecord>,
-        home: u32,
     ) -> Option<(u32, &'static SampledRecord)> {
         let mut head = self.0.load(Acquire);
         while let Some(id) = head.checked_sub(1) {
@@ -131,9 +134,7 @@ impl FreeList {
                 Err(newer) => head = newer,
             }
         }
-        records
-            .push()
-            .inspect(|(_, record)| record.home.store(home, Relaxed))
+        None
     }
 
     pub(super) fn give_back(&self, id: u32, record: &SampledRecord) {

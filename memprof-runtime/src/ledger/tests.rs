@@ -120,6 +120,9 @@ impl Model {
 fn run_against_model(seed: u64, domain: DomainId, shard_count: usize, error: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
     let ledger = ledger_with_sites(domain);
+    if seed % 2 == 1 {
+        ledger.allowance.end_plenty();
+    }
     let mut shards: Vec<_> = (0..shard_count)
         .map(|_| Shard::new(ledger, random.u64(..)).unwrap())
         .collect();
@@ -306,4 +309,34 @@ fn a_read_sees_one_moment_while_blocks_pass_between_threads() {
         (site.allocations, site.live_blocks, site.live_bytes),
         (200_000, 0, 0)
     );
+}
+
+#[test]
+fn threads_that_share_counters_lose_no_count() {
+    let ledger = ledger_with_sites(HOST);
+    ledger.allowance.end_plenty();
+    std::thread::scope(|threads| {
+        for first_seed in [0, 1000, 2000, 3000] {
+            threads.spawn(move || {
+                // Each new shard begins without counters of its own.
+                for seed in first_seed..first_seed + 200 {
+                    let mut shard = Shard::new(ledger, seed).unwrap();
+                    for size in 1..=100 {
+                        let (counters, block) = (shard.counters(SiteId(0)), Extent::of_size(size));
+                        let tag = shard.allocate(HOST, counters.unwrap(), block);
+                        if size > 1 {
+                            shard.free(HOST, tag, block);
+                        }
+                    }
+                }
+            });
+        }
+    });
+    let site = &ledger.read().sites[0];
+    assert_eq!(
+        (site.allocations, site.allocated_bytes),
+        (80_000, 800 * 5050)
+    );
+    assert_eq!((site.live_blocks, site.live_bytes), (800, 800));
+    assert!(ledger.counters.len() < 400);
 }

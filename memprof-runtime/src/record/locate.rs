@@ -1,18 +1,16 @@
 //! From a thread's registers and open scopes to the counters of its allocation.
 
-use crate::data::limits::{DEFAULT_TABLE_BYTES, Limit};
-use crate::data::raw::Mode;
-use crate::data::raw::{DomainId, Place, SiteId, StackId};
+use crate::data::limits::Limit;
+use crate::data::raw::{DomainId, Mode, Place, SiteId, StackId};
 use crate::ledger::{Catalog, LEDGER, Shard, SiteCounters};
 use crate::record::predictor::SitePredictor;
 use crate::record::scope::Tally;
 use crate::record::state;
-use crate::store::zeroed;
+use crate::store::{budget, zeroed};
 use crate::unwind::{self, Registers, Trace, Unwinder};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
-static TABLE_BYTES: AtomicU64 = AtomicU64::new(DEFAULT_TABLE_BYTES);
 static UNWINDING: AtomicU8 = AtomicU8::new(Unwinding::Tuned as u8);
 static CHECKED: AtomicU64 = AtomicU64::new(0);
 static DIFFERED: AtomicU64 = AtomicU64::new(0);
@@ -41,25 +39,20 @@ pub fn checked_stacks() -> (u64, u64) {
     (CHECKED.load(Relaxed), DIFFERED.load(Relaxed))
 }
 
-/// Sets the size of the tables past which new stacks fold into their callers.
-pub fn set_table_bytes(bytes: u64) {
-    TABLE_BYTES.store(bytes, Relaxed);
-}
-
 pub(crate) struct Locator {
     #[cfg(tuned_unwinder)]
-    memo: &'static mut unwind::Memo<SiteCounters>,
+    memo: unwind::Memo<SiteCounters>,
     unwinder: &'static mut Unwinder,
-    predictor: &'static mut SitePredictor,
+    predictor: SitePredictor,
 }
 
 impl Locator {
     pub(crate) fn new() -> Option<Self> {
         Some(Self {
             #[cfg(tuned_unwinder)]
-            memo: zeroed()?,
+            memo: unwind::Memo::new(),
             unwinder: zeroed()?,
-            predictor: zeroed()?,
+            predictor: SitePredictor::new(),
         })
     }
 
@@ -84,7 +77,7 @@ impl Locator {
         tally: &Tally,
         shard: &mut Shard,
     ) -> Option<&'static SiteCounters> {
-        // A tally belongs to one shard, thread name and scope path, so its address names them.
+        // A tally belongs to one thread name and scope path, so its address names them.
         #[cfg(tuned_unwinder)]
         // SAFETY: the caller vouches for `from`.
         return unsafe {
@@ -120,13 +113,15 @@ impl Locator {
         let from = Registers { ip, sp, fp };
         // SAFETY: the caller vouches for `from`.
         let counters = unsafe { self.walk_to_counters(from, tally.place(DomainId::HOST), shard) }?;
-        self.memo.offer(
-            miss,
-            from,
-            std::ptr::from_ref(tally).addr(),
-            self.unwinder,
-            counters,
-        );
+        // Shared counters are looked up each time, until the shard has earned its own.
+        if !counters.is_shared()
+            && self
+                .memo
+                .is_due(|bytes, misses| shard.may_spend(bytes, misses))
+        {
+            let context = std::ptr::from_ref(tally).addr();
+            (self.memo).remember(miss, from, context, self.unwinder, counters);
+        }
         Some(counters)
     }
 
@@ -144,8 +139,8 @@ impl Locator {
         unsafe { self.unwinder.unwind(from) };
         let trace = &mut self.unwinder.trace;
         self.predictor
-            .counters(Catalog::key(trace.hash(), place), || {
-                shard.counters(site_of(trace, place)?)
+            .counters(Catalog::key(trace.hash(), place), shard, || {
+                site_of(trace, place)
             })
     }
 
@@ -198,8 +193,8 @@ fn site_of(trace: &mut Trace, place: Place) -> Option<SiteId> {
 
 #[inline(never)]
 fn new_site(trace: &mut Trace, place: Place) -> Option<SiteId> {
-    let (catalog, allowed) = (&LEDGER.catalog, TABLE_BYTES.load(Relaxed));
-    let (left, reserve) = (allowed.saturating_sub(LEDGER.table_bytes()), allowed / 4);
+    let (catalog, reserve) = (&LEDGER.catalog, budget::cap() / 8);
+    let left = budget::left().saturating_sub(reserve);
     if left > reserve {
         return catalog.find_or_add(trace.hash(), place, |adding| {
             trace

@@ -5,10 +5,12 @@
 //! these entries are read nearly in order, and the next counters can be fetched ahead of time.
 
 use crate::data::raw::SiteId;
-use crate::ledger::SiteCounters;
-use crate::store::Zeroed;
+use crate::ledger::{LEDGER, Shard, SiteCounters};
+use crate::store::{Pages, Zeroed};
 
-const ENTRIES: usize = 1 << 18;
+/// With fewer sites, the lookup by hash stays in the cache.
+const FEWEST_SITES: usize = 1 << 12;
+const MOST_ENTRIES: usize = 1 << 18;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -16,35 +18,75 @@ struct Entry {
     counters: Option<&'static SiteCounters>,
 }
 
+// SAFETY: it is a number and an optional reference.
+unsafe impl Zeroed for Entry {}
+
 /// For each site of one shard, the key and the counters of the site after it.
 pub(crate) struct SitePredictor {
     last: usize,
-    entries: [Entry; ENTRIES],
+    /// A power of two of them, or none.
+    entries: Pages<Entry>,
 }
 
-// SAFETY: every field is made of numbers and optional references.
-unsafe impl Zeroed for SitePredictor {}
-
 impl SitePredictor {
-    /// The counters of the site with this key: the guess if it is right, or else what `find` gives.
+    pub(crate) fn new() -> Self {
+        Self {
+            last: 0,
+            entries: Pages::empty(),
+        }
+    }
+
+    #[inline(always)]
+    fn guess(&mut self) -> Option<&mut Entry> {
+        let position = self.last & self.entries.len().wrapping_sub(1);
+        self.entries.get_mut(position)
+    }
+
+    /// The counters of the site with this key: the guess if it is right, or else those of the site
+    /// that `find` gives.
     #[inline(always)]
     pub(crate) fn counters(
         &mut self,
         key: u64,
-        find: impl FnOnce() -> Option<&'static SiteCounters>,
+        shard: &mut Shard,
+        find: impl FnOnce() -> Option<SiteId>,
     ) -> Option<&'static SiteCounters> {
-        let guess = &mut self.entries[self.last % ENTRIES];
-        if guess.key != key || guess.counters.is_none() {
-            *guess = Entry {
-                key,
-                counters: find(),
-            };
-        }
-        let counters = guess.counters?;
+        let guessed = self.guess().filter(|guess| guess.key == key);
+        let counters = guessed.and_then(|guess| guess.counters).or_else(|| {
+            let site = find()?;
+            if site.index() >= self.entries.len().max(FEWEST_SITES) {
+                self.grow(shard);
+            }
+            // Shared counters are looked up each time, until the shard has earned its own.
+            let counters = shard.counters(site)?;
+            if let Some(guess) = self.guess().filter(|_| !counters.is_shared()) {
+                *guess = Entry {
+                    key,
+                    counters: Some(counters),
+                };
+            }
+            Some(counters)
+        })?;
         self.last = counters.site().map_or(0, SiteId::index);
-        if let Some(next) = self.entries[self.last % ENTRIES].counters {
+        if let Some(next) = self.guess().and_then(|guess| guess.counters) {
             next.prefetch();
         }
         Some(counters)
+    }
+
+    #[cold]
+    fn grow(&mut self, shard: &mut Shard) {
+        let sites = LEDGER.catalog.site_count() as usize;
+        let (old, new) = (
+            self.entries.len(),
+            sites.next_power_of_two().min(MOST_ENTRIES),
+        );
+        if new > old
+            && shard.may_spend((new - old) * size_of::<Entry>(), 1)
+            && let Some(mut entries) = Pages::new(new)
+        {
+            entries[..old].copy_from_slice(&self.entries);
+            self.entries = entries;
+        }
     }
 }

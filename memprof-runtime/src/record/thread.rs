@@ -10,7 +10,7 @@ use crate::ledger::{LEDGER, Shard};
 use crate::record::locate::Locator;
 use crate::record::sample::Sampler;
 use crate::record::scope::Scopes;
-use crate::store::{Arena, Names, Zeroed, mix};
+use crate::store::{Arena, Names, Zeroed, budget, mix};
 use crate::sys;
 use crate::sys::clock;
 use std::cell::{Cell, UnsafeCell};
@@ -216,7 +216,11 @@ impl Local {
         // SAFETY: the slot is filled in and ours, and `BUSY` keeps re-entry out.
         let thread = unsafe { self.thread() };
         thread.locator.reset();
-        if thread.scopes.begin_thread(self.name.get()).is_none() {
+        if thread
+            .scopes
+            .begin_thread(self.name.get(), other_name)
+            .is_none()
+        {
             self.detach();
             return None;
         }
@@ -292,13 +296,17 @@ fn name_id(name: Option<&str>) -> ThreadNameId {
     let Some(name) = name.or_else(|| sys::is_main_thread().then_some("main")) else {
         return ThreadNameId::default();
     };
-    let id = NAMES
-        .intern(name, || NAMES.len() <= THREAD_NAMES)
-        .or_else(|| {
-            Limit::ThreadNames.pass();
-            NAMES.intern("(other threads)", || true)
-        });
-    ThreadNameId(id.unwrap_or_default())
+    let id = NAMES.intern(name, || {
+        NAMES.len() <= THREAD_NAMES && budget::admits_detail()
+    });
+    if id.is_none() && NAMES.len() > THREAD_NAMES {
+        Limit::ThreadNames.pass();
+    }
+    id.map_or_else(other_name, ThreadNameId)
+}
+
+fn other_name() -> ThreadNameId {
+    ThreadNameId(NAMES.intern("(other threads)", || true).unwrap_or_default())
 }
 
 /// Hands the slot on. Destructors that run later borrow one for each event.

@@ -2,7 +2,7 @@
 //!
 //! Tables are read before the tables that they point into, so every id in the result is valid.
 
-use crate::data::limits::{self, LARGE_BLOCK_BYTES, PEAK_ERROR_PER_THREAD};
+use crate::data::limits::{self, PEAK_ERROR_PER_THREAD};
 use crate::data::raw::{self, DomainId, Gauge, Mode, Snapshot};
 use crate::ledger::LEDGER;
 use crate::record::thread::{self, Local};
@@ -171,10 +171,5 @@ fn host_sites(snapshot: &Snapshot) -> impl Iterator<Item = &raw::Site> {
 }
 
 fn tag_bytes(snapshot: &Snapshot) -> u64 {
-    let tagged = host_sites(snapshot).filter(|site| {
-        snapshot.mode == Mode::Exact
-            && site.live_bytes / site.live_blocks.max(1) < LARGE_BLOCK_BYTES as u64
-    });
-    tagged.map(|site| site.live_blocks).sum::<u64>()
-        * hooks::Hooks::current().trailer_bytes() as u64
+    super::tag_cost::of(host_sites(snapshot).filter(|_| snapshot.mode == Mode::Exact))
 }

@@ -5,4 +5,5 @@ pub mod history;
 pub(crate) mod reset;
 #[cfg_attr(not(scans), path = "no_scan.rs")]
 pub mod scan;
+mod tag_cost;
 pub mod timeline;

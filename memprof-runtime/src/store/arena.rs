@@ -1,6 +1,6 @@
 //! A list that only grows, whose entries never move.
 
-use super::{Zeroed, zeroed_slice};
+use super::{Zeroed, budget, zeroed_slice};
 use crate::store::atomic::{AtomicPtr, AtomicU32};
 use crate::sys;
 use std::marker::PhantomData;
@@ -9,6 +9,8 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 /// The length of the first chunk. Each further chunk is twice as long as the one before.
 const FIRST: usize = 256;
+/// PERF: the budget is one counter for all threads.
+const CHARGED_TOGETHER: u32 = 32;
 const CHUNKS: usize = 22;
 const CAPACITY: u32 = ((FIRST << CHUNKS) - FIRST) as u32;
 
@@ -51,7 +53,12 @@ impl<T: Zeroed + Sync + 'static> Arena<T> {
             // The chunk comes first, so that every id below the length has memory.
             self.map_chunk(Self::locate(id).0)?;
             match self.len.compare_exchange_weak(id, id + 1, AcqRel, Relaxed) {
-                Ok(_) => return Some((id, self.get(id)?)),
+                Ok(_) => {
+                    if id % CHARGED_TOGETHER == CHARGED_TOGETHER - 1 {
+                        budget::charge(CHARGED_TOGETHER as usize * size_of::<T>());
+                    }
+                    return Some((id, self.get(id)?));
+                }
                 Err(newer) => id = newer,
             }
         }
@@ -80,10 +87,6 @@ impl<T: Zeroed + Sync + 'static> Arena<T> {
 
     pub(crate) fn len(&self) -> u32 {
         self.len.load(Acquire)
-    }
-
-    pub(crate) fn bytes(&self) -> u64 {
-        u64::from(self.len()) * size_of::<T>() as u64
     }
 
     /// The entries that exist now.

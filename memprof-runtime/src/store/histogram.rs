@@ -5,7 +5,7 @@
 
 use crate::data::raw;
 use crate::store::atomic::{AtomicPtr, AtomicU32};
-use crate::store::{Arena, Counter, Zeroed};
+use crate::store::{Arena, Counter, Zeroed, budget};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -91,10 +91,6 @@ unsafe impl Zeroed for Array {}
 static RUNS: Arena<Run> = Arena::new();
 static ARRAYS: Arena<Array> = Arena::new();
 
-pub(crate) fn table_bytes() -> u64 {
-    RUNS.bytes() + ARRAYS.bytes()
-}
-
 /// A writer's unused entries.
 #[derive(Default)]
 pub(crate) struct Spare(&'static [Entry]);
@@ -124,6 +120,9 @@ impl List {
             return entry.keyed_count.add(count << 16);
         }
         if spare.0.is_empty() {
+            if !budget::admits_detail() && self.add_to_nearest(key, count) {
+                return;
+            }
             spare.0 = RUNS.push().map_or(&[], |(_, run)| &run.0);
         }
         let Some(entry) = spare.0.split_off_first() else {
@@ -132,6 +131,18 @@ impl List {
         entry.keyed_count.set(count << 16 | u64::from(key));
         entry.next.store(self.0.load(Relaxed), Relaxed);
         self.0.store(ptr::from_ref(entry).cast_mut(), Release);
+    }
+
+    /// False if the list has no bucket of that kind.
+    #[cold]
+    fn add_to_nearest(&self, key: u16, count: u64) -> bool {
+        let key_of = |entry: &&Entry| entry.keyed_count.get() as u16;
+        let nearest = (self.entries())
+            .filter(|entry| (key_of(entry) ^ key) >> Self::BUCKET_BITS == 0)
+            .min_by_key(|entry| key_of(entry).abs_diff(key));
+        nearest
+            .map(|entry| entry.keyed_count.add(count << 16))
+            .is_some()
     }
 
     /// Each bucket's kind, upper bound and count, in no order.
@@ -194,6 +205,7 @@ impl Histogram {
         self.list.add(Kind(0), Bucket::of(value), count, spare);
         self.listed.store(listed.saturating_add(1), Relaxed);
         if listed == Self::BUSY
+            && budget::left() > 0
             && let Some((_, array)) = ARRAYS.push()
         {
             self.array.store(ptr::from_ref(array).cast_mut(), Release);

@@ -91,6 +91,7 @@ impl Index {
             Some(slots) if *count < slots.len() * 7 / 10 => slots,
             _ => self.slots.grow(|old, new| {
                 crate::sys::prefer_huge_pages(new.as_ptr().addr(), size_of_val(new));
+                super::budget::charge(size_of_val(new) - size_of_val(old));
                 for slot in old {
                     if let Some(value) = NonZeroU64::new(slot.value.load(Relaxed)) {
                         Self::place(new, Self::stored(slot.key.load(Relaxed)), value);
@@ -114,10 +115,6 @@ impl Index {
             }
             position += 1;
         }
-    }
-
-    pub(crate) fn bytes(&self) -> u64 {
-        self.slots.get().map_or(0, size_of_val) as u64
     }
 }
 

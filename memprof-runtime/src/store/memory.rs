@@ -60,6 +60,46 @@ pub(crate) fn zeroed<T: Zeroed>() -> Option<&'static mut T> {
     zeroed_slice(1)?.first_mut()
 }
 
+/// A zeroed slice of one thread's own. It counts in the budget, and gives its pages back when it
+/// is dropped.
+pub(crate) struct Pages<T: 'static>(&'static mut [T]);
+
+impl<T: Zeroed> Pages<T> {
+    pub(crate) fn new(len: usize) -> Option<Self> {
+        let slice = zeroed_slice(len)?;
+        super::budget::charge(size_of_val(slice));
+        Some(Self(slice))
+    }
+
+    pub(crate) fn empty() -> Self {
+        Self(&mut [])
+    }
+}
+
+impl<T> std::ops::Deref for Pages<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        self.0
+    }
+}
+
+impl<T> std::ops::DerefMut for Pages<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        self.0
+    }
+}
+
+impl<T> Drop for Pages<T> {
+    fn drop(&mut self) {
+        super::budget::refund(size_of_val(self.0));
+        // SAFETY: the slice is empty or one whole mapping, and is not used again.
+        unsafe { discard(self.0.as_mut_ptr().cast(), size_of_val(self.0)) };
+    }
+}
+
 /// The resident bytes of all mappings, or their whole size where the system cannot tell.
 pub(crate) fn resident_bytes() -> u64 {
     let listed = MAPPINGS.iter().take(MAPPING_COUNT.load(Relaxed));

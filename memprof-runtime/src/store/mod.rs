@@ -5,6 +5,7 @@
 
 mod address_map;
 mod arena;
+pub(crate) mod budget;
 mod counter;
 pub(crate) mod histogram;
 mod index;
@@ -24,8 +25,8 @@ pub(crate) use address_map::AddressMap;
 pub(crate) use arena::Arena;
 pub(crate) use counter::Counter;
 pub(crate) use index::Index;
-pub(crate) use lock::{Lock, forget_pid};
-pub(crate) use memory::{Atomics, Slots, Zeroed, resident_bytes, zeroed, zeroed_slice};
+pub(crate) use lock::{Guard, Lock, forget_pid};
+pub(crate) use memory::{Atomics, Pages, Slots, Zeroed, resident_bytes, zeroed, zeroed_slice};
 pub(crate) use names::Names;
 #[cfg(target_os = "linux")]
 pub(crate) use names::keep_bytes;

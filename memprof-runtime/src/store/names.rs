@@ -12,6 +12,7 @@ pub(crate) fn keep_bytes(bytes: &[u8]) -> Option<&'static [u8]> {
     if spare.len() < bytes.len() {
         *spare = zeroed_slice(bytes.len().max(64 << 10))?;
     }
+    super::budget::charge(bytes.len());
     let kept = spare.split_off_mut(..bytes.len())?;
     kept.copy_from_slice(bytes);
     Some(kept)

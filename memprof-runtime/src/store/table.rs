@@ -55,10 +55,6 @@ impl<T: Send + Sync + 'static> Table<T> {
         self.len.load(Acquire)
     }
 
-    pub(crate) fn bytes(&self) -> u64 {
-        self.rows.bytes()
-    }
-
     /// The values that exist now, with their ids.
     pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = (u32, &'static T)> {
         (0..self.len()).filter_map(|id| Some((id, self.get(id)?)))

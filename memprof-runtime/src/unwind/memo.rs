@@ -6,10 +6,12 @@
 
 use super::walker::{Check, load};
 use super::{Registers, Unwinder};
-use crate::store::Zeroed;
+use crate::store::{Pages, Zeroed};
 
-const SLOT_BITS: u32 = 11;
-const GROUPS: usize = 8192;
+/// A memo has no slots at first. It gets the most if it may, and otherwise the fewest for a start.
+const MOST_SLOTS: usize = 2048;
+const FEWEST_SLOTS: usize = 64;
+const GROUPS_PER_SLOT: usize = 4;
 /// How many slots one search tries.
 const PROBES: usize = 6;
 /// One miss in this many is remembered. Busy stacks get in soon, and rare ones cost no copying.
@@ -49,14 +51,26 @@ pub(crate) struct Memo<T: 'static> {
     used_groups: usize,
     /// For a place where searches start, how far above the stack pointer its return address is.
     starts: [(usize, usize); STARTS],
-    slots: [Slot<T>; 1 << SLOT_BITS],
-    groups: [Group; GROUPS],
+    slots: Pages<Slot<T>>,
+    groups: Pages<Group>,
 }
 
 // SAFETY: every field is made of numbers and optional references.
-unsafe impl<T> Zeroed for Memo<T> {}
+unsafe impl<T> Zeroed for Slot<T> {}
+// SAFETY: it is made of numbers.
+unsafe impl Zeroed for Group {}
 
 impl<T> Memo<T> {
+    pub(crate) fn new() -> Self {
+        Self {
+            misses: 0,
+            used_groups: 0,
+            starts: [(0, 0); STARTS],
+            slots: Pages::empty(),
+            groups: Pages::empty(),
+        }
+    }
+
     #[inline(always)]
     fn start_of(ip: usize) -> usize {
         (ip ^ ip >> 6) % STARTS
@@ -73,8 +87,9 @@ impl<T> Memo<T> {
         let (mut hash, mut probes_left) = (at.sp.rotate_left(24) ^ at.ip ^ context, PROBES);
         'probe: loop {
             hash = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let position = hash >> (usize::BITS - SLOT_BITS);
-            let slot = &self.slots[position];
+            let position =
+                hash >> (usize::BITS - MOST_SLOTS.ilog2()) & self.slots.len().wrapping_sub(1);
+            let slot = self.slots.get(position).ok_or(Miss(0))?;
             if slot.at.sp != at.sp
                 || slot.at.ip != at.ip
                 || slot.context != context
@@ -107,9 +122,33 @@ impl<T> Memo<T> {
         }
     }
 
-    /// Offers the stack that `unwinder` has just found at `at`, after a miss.
+    /// Counts a miss, and says whether to remember it. `may_spend` is asked for the bytes of a
+    /// larger memo, and told the misses since it was last asked.
     #[inline]
-    pub(crate) fn offer(
+    pub(crate) fn is_due(&mut self, may_spend: impl FnMut(usize, u64) -> bool) -> bool {
+        self.misses += 1;
+        self.misses >= MISSES_PER_FILL && (self.slots.len() == MOST_SLOTS || self.stays(may_spend))
+    }
+
+    /// Grows if it may. Returns whether it has slots, and they are the same as before.
+    #[cold]
+    fn stays(&mut self, mut may_spend: impl FnMut(usize, u64) -> bool) -> bool {
+        let (len, misses) = (self.slots.len(), std::mem::take(&mut self.misses).into());
+        let bytes_per_slot = size_of::<Slot<T>>() + GROUPS_PER_SLOT * size_of::<Group>();
+        let granted = [MOST_SLOTS, FEWEST_SLOTS]
+            .into_iter()
+            .find(|&slots| slots > len && may_spend((slots - len) * bytes_per_slot, misses));
+        let larger = |slots| Pages::new(slots).zip(Pages::new(slots * GROUPS_PER_SLOT));
+        let Some(larger) = granted.and_then(larger) else {
+            return len > 0;
+        };
+        ((self.slots, self.groups), self.used_groups) = (larger, 0);
+        false
+    }
+
+    /// Remembers the stack that `unwinder` has just found at `at`, after `miss`.
+    #[inline(never)]
+    pub(crate) fn remember(
         &mut self,
         miss: Miss,
         at: Registers,
@@ -117,26 +156,10 @@ impl<T> Memo<T> {
         unwinder: &Unwinder,
         answer: &'static T,
     ) {
-        self.misses += 1;
-        if self.misses >= MISSES_PER_FILL
-            && let Some((checks, needs_fp)) = unwinder.walker.confirmation()
-        {
-            self.remember(miss, at, context, checks, needs_fp, answer);
-        }
-    }
-
-    /// `checks` are given outermost first.
-    #[inline(never)]
-    fn remember(
-        &mut self,
-        miss: Miss,
-        at: Registers,
-        context: usize,
-        checks: &[Check],
-        needs_fp: bool,
-        answer: &'static T,
-    ) {
-        let [.., innermost] = checks else { return };
+        // The checks come outermost first.
+        let Some((checks @ [.., innermost], needs_fp)) = unwinder.walker.confirmation() else {
+            return;
+        };
         self.misses = 0;
         let start = &mut self.starts[Self::start_of(at.ip)];
         if start.0 != at.ip {
@@ -151,7 +174,9 @@ impl<T> Memo<T> {
             return;
         }
         let count = checks.len().div_ceil(4);
-        if self.used_groups + count > GROUPS {
+        if count > self.groups.len() {
+            return;
+        } else if self.used_groups + count > self.groups.len() {
             self.clear();
         }
         let [first, end] = [0, count].map(|more| (self.used_groups + more) * size_of::<Group>());

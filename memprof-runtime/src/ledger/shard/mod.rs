@@ -1,16 +1,17 @@
 //! A writer's handle on the ledger: every event is recorded through one.
 
+mod find;
 mod live;
 
 use super::sampled::{FreeList, OwnList, SampledBlock};
 use super::totals::Epoch;
 use super::{Ledger, SiteCounters, Tag};
 use crate::data::limits::{LARGE_BLOCK_BYTES, Limit};
-use crate::data::raw::{DomainId, SiteId};
+use crate::data::raw::DomainId;
 use crate::store::atomic::AtomicI64;
 use crate::store::histogram::Spare;
 use crate::store::random::Random;
-use crate::store::{Zeroed, zeroed_slice};
+use crate::store::{Pages, Zeroed, budget};
 use crate::sys::clock::fast_ns;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -63,8 +64,8 @@ impl Shared {
 pub(crate) struct Shard {
     ledger: &'static Ledger,
     shared: &'static Shared,
-    /// This shard's counters, by the tag of their site.
-    counters: &'static mut [Option<&'static SiteCounters>],
+    /// The counters that are this shard's alone, by the tag of their site.
+    counters: Pages<Option<&'static SiteCounters>>,
     /// Set whenever the host's pending bytes are published.
     pub(crate) published: bool,
     id: u32,
@@ -81,7 +82,7 @@ impl Shard {
         Some(Self {
             ledger,
             shared,
-            counters: &mut [],
+            counters: Pages::empty(),
             published: false,
             id,
             others_pending: 0,
@@ -89,42 +90,6 @@ impl Shard {
             spare: Spare::default(),
             random: Random(seed),
         })
-    }
-
-    /// This shard's counters for `site`. `None` if there is no memory for them.
-    #[inline(always)]
-    pub(crate) fn counters(&mut self, site: SiteId) -> Option<&'static SiteCounters> {
-        self.existing_counters(Tag::of_site(site))
-            .or_else(|| self.add_counters(site))
-    }
-
-    #[inline(always)]
-    fn existing_counters(&self, tag: Tag) -> Option<&'static SiteCounters> {
-        *self.counters.get(tag.0 as usize)?
-    }
-
-    #[cold]
-    fn add_counters(&mut self, site: SiteId) -> Option<&'static SiteCounters> {
-        self.ledger.catalog.place(site)?;
-        let position = Tag::of_site(site).0 as usize;
-        if position >= self.counters.len() {
-            let longer = zeroed_slice((position * 4).max(4096))?;
-            // Only the entries in use are copied, so that the other pages stay untouched.
-            for (new, old) in longer
-                .iter_mut()
-                .zip(&*self.counters)
-                .filter(|(_, old)| old.is_some())
-            {
-                *new = *old;
-            }
-            let old = std::mem::replace(&mut self.counters, longer);
-            // SAFETY: `old` is empty or one whole mapping, and is not used again.
-            unsafe { crate::sys::discard(old.as_ptr().cast(), size_of_val(old)) };
-        }
-        let (_, counters) = self.ledger.counters.push()?;
-        counters.assign(site);
-        self.counters[position] = Some(counters);
-        Some(counters)
     }
 
     #[inline(always)]
@@ -141,11 +106,13 @@ impl Shard {
         block: Extent,
     ) -> Tag {
         let size = block.size;
-        counters.allocate(self.epoch(domain), size, 1, size, &mut self.spare);
+        let writer = counters.write();
+        writer.allocate(self.epoch(domain), size, 1, size, &mut self.spare);
         self.shift(domain, size as i64);
-        if !block.is_always_timed(domain) && counters.skips_timing() {
+        if !block.is_always_timed(domain) && writer.skips_timing() {
             return counters.tag();
         }
+        drop(writer);
         self.time(domain, counters, block)
     }
 
@@ -154,7 +121,7 @@ impl Shard {
         let weight = if block.is_always_timed(domain) {
             1
         } else {
-            counters.restart_countdown(&mut self.random)
+            counters.write().restart_countdown(&mut self.random)
         };
         self.open_record(counters, block, weight, 0)
             .unwrap_or(counters.tag())
@@ -170,7 +137,15 @@ impl Shard {
         let site = counters.site()?;
         let records = &self.ledger.sampled;
         let own = self.own_unused.take(records);
-        let (id, record) = own.or_else(|| self.shared.unused_records.take(records, self.id))?;
+        // A small block on a heap has a record only for its lifetime.
+        let is_needed =
+            sampled_bytes > 0 || block.address == 0 || block.size >= LARGE_BLOCK_BYTES as u64;
+        let (id, record) = own
+            .or_else(|| self.shared.unused_records.take(records))
+            .or_else(|| {
+                let added = (is_needed || budget::admits_detail()).then(|| records.push())?;
+                added.inspect(|(_, record)| record.set_home(self.id))
+            })?;
         record.set(&SampledBlock {
             site,
             address: block.address,
@@ -199,8 +174,10 @@ impl Shard {
             self.look_for_peak(domain);
         }
         let sampled = self.release(domain, tag, old);
-        counters.allocate(self.epoch(domain), new.size, 1, new.size, &mut self.spare);
-        counters.note_reallocs(1, old.size, new.size, &mut self.spare);
+        let writer = counters.write();
+        writer.allocate(self.epoch(domain), new.size, 1, new.size, &mut self.spare);
+        writer.note_reallocs(1, old.size, new.size, &mut self.spare);
+        drop(writer);
         self.shift(domain, new.size.wrapping_sub(old.size) as i64);
         match sampled {
             Some(mut block) => {
@@ -239,7 +216,7 @@ impl Shard {
     ) -> Tag {
         let sampled = self.release(domain, tag, block);
         let (blocks, bytes) = SampledBlock::counted(sampled, block.size);
-        counters.adopt(self.epoch(domain), blocks, bytes);
+        counters.write().adopt(self.epoch(domain), blocks, bytes);
         sampled.map_or(counters.tag(), |sampled| {
             self.move_record(tag, counters, sampled)
         })
@@ -256,7 +233,7 @@ impl Shard {
             .and_then(|site| self.counters(site))
         {
             let blocks = u64::from(split_off.is_some()).wrapping_neg();
-            counters.release(self.epoch(domain), blocks, freed);
+            counters.write().release(self.epoch(domain), blocks, freed);
         }
         if let Some(record) = self.ledger.record(tag)
             && let Some(block) = record.get()
@@ -284,7 +261,9 @@ impl Shard {
     ) -> Option<&'static SiteCounters> {
         let counters = (block.weight > 0).then(|| self.counters(block.site))??;
         let lifetime_ns = now_ns.saturating_sub(block.made_ns);
-        counters.note_lifetime(lifetime_ns, block.weight.into(), &mut self.spare);
+        counters
+            .write()
+            .note_lifetime(lifetime_ns, block.weight.into(), &mut self.spare);
         Some(counters)
     }
 
@@ -315,10 +294,10 @@ impl Shard {
         let tag = sample.and_then(|sample| {
             let (counters, blocks) = (sample.counters, sample.blocks.into());
             let tag = self.open_record(counters, new, sample.blocks, sample.bytes)?;
-            let epoch = self.epoch(domain);
-            counters.allocate(epoch, new.size, blocks, sample.bytes, &mut self.spare);
+            let (writer, epoch) = (counters.write(), self.epoch(domain));
+            writer.allocate(epoch, new.size, blocks, sample.bytes, &mut self.spare);
             if old.is_some() {
-                counters.note_reallocs(blocks, old_size, new.size, &mut self.spare);
+                writer.note_reallocs(blocks, old_size, new.size, &mut self.spare);
             }
             Some(tag)
         });
@@ -329,7 +308,7 @@ impl Shard {
     /// Notes what a block's alignment adds to it.
     #[cold]
     pub(crate) fn note_padding(&mut self, counters: &SiteCounters, bytes: u64) {
-        counters.note_padding(bytes, &mut self.spare);
+        counters.write().note_padding(bytes, &mut self.spare);
     }
 
     /// Records the free of a counted block whose memory is still there.
@@ -337,7 +316,9 @@ impl Shard {
     pub(crate) fn free(&mut self, domain: DomainId, tag: Tag, block: Extent) {
         self.look_for_peak(domain);
         match self.existing_counters(tag) {
-            Some(counters) => counters.release(self.epoch(domain), 1, block.size),
+            Some(counters) => counters
+                .write_own()
+                .release(self.epoch(domain), 1, block.size),
             None => self.free_unusual(domain, tag, block),
         }
         self.shift(domain, (block.size as i64).wrapping_neg());
@@ -345,12 +326,12 @@ impl Shard {
 
     #[inline(never)]
     fn free_unusual(&mut self, domain: DomainId, tag: Tag, block: Extent) {
-        let now_ns = fast_ns();
         let Some(block) = self.release(domain, tag, block) else {
             return;
         };
+        let now_ns = fast_ns();
         if let (Some(counters), 1..) = (self.note_lifetime(&block, now_ns), block.reallocs) {
-            counters.note_chain(&block, &mut self.spare);
+            counters.write().note_chain(&block, &mut self.spare);
         }
         self.ledger.largest.offer(&block, now_ns);
         self.close_record(tag);
@@ -360,7 +341,9 @@ impl Shard {
     #[inline(always)]
     fn release(&mut self, domain: DomainId, tag: Tag, block: Extent) -> Option<SampledBlock> {
         match self.existing_counters(tag) {
-            Some(counters) => counters.release(self.epoch(domain), 1, block.size),
+            Some(counters) => counters
+                .write_own()
+                .release(self.epoch(domain), 1, block.size),
             None if tag == Tag::PLAIN => {}
             None => return self.release_unusual(domain, tag, block),
         }
@@ -382,7 +365,7 @@ impl Shard {
             return None;
         };
         let (blocks, bytes) = SampledBlock::counted(sampled, block.size);
-        counters.release(self.epoch(domain), blocks, bytes);
+        counters.write().release(self.epoch(domain), blocks, bytes);
         sampled
     }
 

@@ -7,6 +7,7 @@
 mod context;
 mod frame;
 mod high_water;
+mod lane;
 mod measurement;
 mod names;
 mod stack;
@@ -14,11 +15,12 @@ mod tally;
 mod task;
 
 pub use context::Context;
+pub(crate) use lane::host_totals;
 pub(crate) use measurement::Event;
 pub use measurement::{DomainReading, Measurement, ProcessGuard, Reading};
 pub use names::{Callsite, named};
 pub(crate) use stack::Scopes;
-pub(crate) use tally::{Tally, forget_extremes, host_totals, read, sum_tallies};
+pub(crate) use tally::{Tally, forget_extremes, read, sum_tallies};
 pub use task::{Resumed, Task};
 
 use crate::data::raw::ScopeId;

@@ -4,7 +4,7 @@ use super::Guard;
 use crate::data::limits::{Limit, RUN_TIME_SCOPE_NAMES, SCOPE_PATHS};
 use crate::data::raw::{self, ScopeId, ScopePathId};
 use crate::record::{state, thread};
-use crate::store::{Index, Names, Table};
+use crate::store::{Index, Names, Table, budget};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -102,12 +102,15 @@ pub(super) fn enter_path(parent: ScopePathId, scope: ScopeId) -> Option<ScopePat
     }
     let add = |parent: ScopePathId| {
         PATH_IDS.id_or_add(u64::from(parent.0) << 32 | u64::from(scope.0), || {
-            let allowed = parent == ScopePathId::NONE || PATHS.len() < SCOPE_PATHS;
+            let has_room = || PATHS.len() < SCOPE_PATHS && budget::admits_detail();
+            let allowed = parent == ScopePathId::NONE || has_room();
             Some(allowed.then(|| PATHS.push(raw::ScopePath { parent, scope }))?? + 1)
         })
     };
     let id = add(parent).or_else(|| {
-        Limit::ScopePaths.pass();
+        if PATHS.len() >= SCOPE_PATHS {
+            Limit::ScopePaths.pass();
+        }
         add(ScopePathId::NONE)
     });
     id.map(ScopePathId)

@@ -6,10 +6,11 @@
 
 use super::frame::{Call, Frame, Role, Serial};
 use super::high_water::HighWater;
+use super::lane::Seat;
 use super::{Context, Event, Measurement, Tally, measurement};
 use crate::data::limits::{Limit, OPEN_SCOPES};
-use crate::data::raw::{ScopeId, ScopePathId, ThreadNameId};
-use crate::store::histogram::Spare;
+use crate::data::raw::{ScopeId, ThreadNameId};
+use crate::store::{budget, histogram::Spare};
 use std::num::NonZeroU64;
 
 /// Flushing takes a step for each frame, so deeper stacks skip the flushing that is optional.
@@ -25,26 +26,32 @@ pub(crate) struct Scopes {
     /// guards cannot leave this thread, so neither do they.
     parked: Vec<(Serial, Serial, Role)>,
     last_serial: NonZeroU64,
-    slot: u32,
+    seat: &'static Seat,
     spare: Spare,
 }
 
 impl Scopes {
     pub(crate) fn new(slot: u32) -> Option<Self> {
         Some(Self {
-            tally: Tally::find(slot, ThreadNameId::default(), ScopePathId::NONE)?,
+            tally: Tally::unused(),
             frames: Vec::new(),
             summary: HighWater::EMPTY,
             measurements: Vec::new(),
             parked: Vec::new(),
             last_serial: NonZeroU64::MIN | u64::from(slot) << 44,
-            slot,
+            seat: Seat::new()?,
             spare: Spare::default(),
         })
     }
 
-    pub(crate) fn begin_thread(&mut self, name: ThreadNameId) -> Option<()> {
-        self.tally = Tally::find(self.slot, name, ScopePathId::NONE)?;
+    /// The thread counts under `name`, or under `other_name` if there is no room for that.
+    pub(crate) fn begin_thread(
+        &mut self,
+        name: ThreadNameId,
+        other_name: fn() -> ThreadNameId,
+    ) -> Option<()> {
+        let own = self.seat.take_lane(name, budget::admits_detail);
+        self.tally = own.or_else(|| self.seat.take_lane(other_name(), || true))?;
         Some(())
     }
 
@@ -54,6 +61,7 @@ impl Scopes {
             self.close(top.serial);
         }
         self.parked.clear();
+        self.seat.give_lane_back();
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::names;
 use crate::data::raw::{self, DomainId, Place, ScopeId, ScopePathId, ThreadNameId};
 use crate::store::histogram::{Histogram, Spare, merge};
-use crate::store::{Arena, Counter, Index, Zeroed};
+use crate::store::{Arena, Counter, Index, Zeroed, budget};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
@@ -47,7 +47,7 @@ impl Distribution {
     }
 }
 
-/// Written only by the thread that holds its slot.
+/// Written only by the thread that has its lane.
 #[repr(C, align(64))]
 pub(crate) struct Tally {
     allocations: Counter,
@@ -67,7 +67,11 @@ pub(crate) struct Tally {
     durations: Distribution,
     bytes_per_call: Distribution,
     id: AtomicU32,
-    slot: AtomicU32,
+    /// The ids of its lane's first tally, and of the next one in the lane.
+    lane: AtomicU32,
+    next: AtomicU32,
+    /// In the first tally of an idle lane, the id of the next such lane.
+    pub(super) next_idle: AtomicU32,
     thread: AtomicU32,
     path: AtomicU32,
     ready: AtomicBool,
@@ -76,33 +80,76 @@ pub(crate) struct Tally {
 // SAFETY: null pointers, zeros and `false` are valid.
 unsafe impl Zeroed for Tally {}
 
-static TALLIES: Arena<Tally> = Arena::new();
-/// Tallies by slot, thread name and path.
+/// No tally has the id zero.
+static TALLIES: Arena<Tally> = Arena::starting_at(1);
+/// Tallies by lane and path.
 static BY_PLACE: Index = Index::new();
 /// Tallies by the tally before and the scope entered.
 static BY_PARENT: Index = Index::new();
 
+/// A lane may have this many tallies even past the cap on memory.
+const FEW_TALLIES: usize = 16;
+
 impl Tally {
-    pub(super) fn find(
-        slot: u32,
-        thread: ThreadNameId,
-        path: ScopePathId,
-    ) -> Option<&'static Self> {
-        let key = u64::from(slot) << 40 | u64::from(thread.0) << 28 | u64::from(path.0);
-        TALLIES.get(BY_PLACE.id_or_add(key, || {
-            let (id, tally) = TALLIES.push()?;
-            tally.id.store(id, Relaxed);
-            tally.slot.store(slot, Relaxed);
-            tally.thread.store(thread.0, Relaxed);
-            tally.path.store(path.0, Relaxed);
-            tally.ready.store(true, Release);
-            Some(id)
-        })?)
+    /// What a thread has before it has a lane. Nothing is counted in it.
+    pub(super) fn unused() -> &'static Self {
+        // SAFETY: the type is `Zeroed`.
+        static UNUSED: Tally = unsafe { std::mem::zeroed() };
+        &UNUSED
+    }
+
+    pub(super) fn get(id: u32) -> Option<&'static Self> {
+        TALLIES.get(id).filter(|_| id != 0)
+    }
+
+    pub(super) fn new_lane(thread: ThreadNameId) -> Option<&'static Self> {
+        Self::new(None, thread, ScopePathId::NONE)
+    }
+
+    fn new(lane: Option<&Self>, thread: ThreadNameId, path: ScopePathId) -> Option<&'static Self> {
+        let (id, tally) = TALLIES.push()?;
+        tally.id.store(id, Relaxed);
+        tally.lane.store(lane.map_or(id, Self::id), Relaxed);
+        tally.thread.store(thread.0, Relaxed);
+        tally.path.store(path.0, Relaxed);
+        tally.ready.store(true, Release);
+        if let Some(lane) = lane {
+            tally.next.store(lane.next.load(Relaxed), Relaxed);
+            lane.next.store(id, Release);
+        }
+        Some(tally)
+    }
+
+    pub(super) fn id(&self) -> u32 {
+        self.id.load(Relaxed)
+    }
+
+    /// This and the tallies that follow it in its lane.
+    fn onwards(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |tally| Self::get(tally.next.load(Acquire)))
+    }
+
+    /// The allocations of the lane that this begins, and their bytes.
+    pub(super) fn lane_totals(&self) -> (u64, u64) {
+        let totals = |tally: &Self| (tally.allocations.get(), tally.allocated_bytes.get());
+        self.onwards().map(totals).fold((0, 0), super::lane::add)
     }
 
     /// The same thread's tally for another path.
     pub(super) fn at(&self, path: ScopePathId) -> Option<&'static Self> {
-        Self::find(self.slot.load(Relaxed), self.thread(), path)
+        let lane = Self::get(self.lane.load(Relaxed))?;
+        if path == ScopePathId::NONE {
+            return Some(lane);
+        }
+        let key = u64::from(lane.id()) << 32 | u64::from(path.0);
+        Self::get(BY_PLACE.id_or_add(key, || {
+            let allowed = lane.onwards().nth(FEW_TALLIES).is_none() || budget::admits_detail();
+            Some(
+                allowed
+                    .then(|| Self::new(Some(lane), self.thread(), path))??
+                    .id(),
+            )
+        })?)
     }
 
     /// The tally that entering `scope` leads to.
@@ -119,10 +166,10 @@ impl Tally {
         if scope == names::INERT {
             return None;
         }
-        let key = u64::from(self.id.load(Relaxed)) << 32 | u64::from(scope.0);
+        let key = u64::from(self.id()) << 32 | u64::from(scope.0);
         let id = BY_PARENT.id(key).or_else(|| {
             let child = self.at(names::enter_path(self.path(), scope)?)?;
-            BY_PARENT.id_or_add(key, || Some(child.id.load(Relaxed)))
+            BY_PARENT.id_or_add(key, || Some(child.id()))
         });
         let child = TALLIES.get(id?)?;
         self.last_scope.store(scope.0, Relaxed);
@@ -135,7 +182,7 @@ impl Tally {
         ScopePathId(self.path.load(Relaxed))
     }
 
-    fn thread(&self) -> ThreadNameId {
+    pub(super) fn thread(&self) -> ThreadNameId {
         ThreadNameId(self.thread.load(Relaxed))
     }
 
@@ -200,16 +247,6 @@ impl Tally {
 
 fn ready() -> impl Iterator<Item = &'static Tally> {
     TALLIES.iter().filter(|tally| tally.ready.load(Acquire))
-}
-
-/// The host's allocations and their bytes.
-pub(crate) fn host_totals() -> (u64, u64) {
-    ready().fold((0, 0), |(allocations, bytes), tally| {
-        (
-            allocations + tally.allocations.get(),
-            bytes.wrapping_add(tally.allocated_bytes.get()),
-        )
-    })
 }
 
 /// Clears the figures that a baseline cannot be subtracted from. A call that ends at this very
