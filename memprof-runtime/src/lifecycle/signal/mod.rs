@@ -8,6 +8,8 @@
 //! background                  └─ ending() ─ report ─ finish_ending() ─┘
 //! ```
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod abort_stack;
 mod action;
 pub(super) mod repeat;
 
@@ -85,7 +87,11 @@ pub(super) fn is_served() -> bool {
 /// the process, whenever the program leaves that signal at its default.
 pub fn catch_endings(longest: Duration) {
     LONGEST_MS.store(longest.as_millis().min(u32::MAX.into()) as u64, SeqCst);
-    action::stand_in_for_default(&Signal::ENDINGS.map(Signal::number), on_ending);
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    let handler = abort_stack::on_ending;
+    #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+    let handler = on_ending;
+    action::stand_in_for_default(&Signal::ENDINGS.map(Signal::number), handler);
 }
 
 /// Makes `signal` ask for a dump. False if it is handled or ignored already.
