@@ -4,6 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 
 use memprof_runtime::Mode;
 use memprof_runtime::hooks::Hooks;
+use memprof_runtime::hooks::counting::{self, Reserved};
 
 use super::malloc::Shielded;
 use crate::process::{self, Defaults};
@@ -123,17 +124,34 @@ fn failed(size: usize, try_again: impl Fn() -> *mut u8) -> *mut u8 {
     memprof_runtime::oom_retry::wait_out(&try_again)
 }
 
+/// Counts what the inner allocator gave. memprof's own thread reserves nothing, so none waits here.
+#[inline(always)]
+fn count(reserved: Reserved, block: *mut u8, size: usize, old_size: usize) -> *mut u8 {
+    if block.is_null() {
+        return failed(size, std::ptr::null_mut);
+    }
+    reserved.count(size, old_size);
+    block
+}
+
+/// PERF: `System` passes such a layout straight to `malloc`. Its other path needs a stack frame,
+/// which every mode would pay for if it were inlined.
+#[inline(always)]
+fn is_ordinary(layout: Layout) -> bool {
+    layout.align() <= 16 && layout.align() <= layout.size()
+}
+
 // Which hooks a copy of a function is compiled for.
 const COUNTING: u8 = 0;
 const EXACT: u8 = 1;
 const ANY: u8 = 2;
 
-// PERF: each method only picks a function and jumps to it. So `off` costs one comparison, each
-// mode's fast path has a function to itself with few registers to save, and the program's code
-// does not grow where the compiler inlines an allocation.
+// PERF: each method holds the first tier of `sampled` and `counters`, and otherwise only picks a
+// function and jumps to it. So each mode's fast path has a function to itself, with few registers
+// to save. The hooks are read anew for each comparison, or the compiler would reorder them.
 //
 // Those functions are `extern "C"`, so a panic in one aborts. Unwinding out of an allocator would
-// be undefined behaviour.
+// be undefined behaviour. The first tier is wrapping arithmetic, which cannot panic.
 #[expect(improper_ctypes_definitions, reason = "only Rust calls them")]
 impl<A: GlobalAlloc> Allocator<A> {
     /// # Safety
@@ -141,22 +159,36 @@ impl<A: GlobalAlloc> Allocator<A> {
     /// As for [`GlobalAlloc::alloc`].
     #[inline(always)]
     unsafe fn allocate<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
-        let hooks = Hooks::current();
         // SAFETY: the caller's promises are passed on.
         unsafe {
-            if hooks.is_off() {
-                self.allocate_inner::<ZEROED>(layout)
-            } else if hooks.is_counting() {
-                self.allocate_recorded::<ZEROED, COUNTING>(layout)
-            } else if hooks.is_exact() {
+            if Hooks::current().is_counting() && is_ordinary(layout) {
+                self.allocate_counting::<ZEROED>(layout)
+            } else if Hooks::current().is_exact() {
                 self.allocate_recorded::<ZEROED, EXACT>(layout)
-            } else if hooks.is_shielded(Hooks::COUNTING) {
-                self.shielded()
-                    .allocate_recorded::<ZEROED, COUNTING>(layout)
-            } else if hooks.is_shielded(Hooks::EXACT) {
-                self.shielded().allocate_recorded::<ZEROED, EXACT>(layout)
+            } else if Hooks::current().is_off() && is_ordinary(layout) {
+                self.allocate_inner::<ZEROED>(layout)
             } else {
-                self.shielded().allocate_recorded::<ZEROED, ANY>(layout)
+                self.allocate_otherwise::<ZEROED>(layout)
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::alloc`].
+    #[inline(never)]
+    unsafe fn allocate_otherwise<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
+        let (hooks, shielded) = (Hooks::current(), self.shielded());
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            if hooks.is_shielded(Hooks::EXACT) {
+                shielded.allocate_recorded::<ZEROED, EXACT>(layout)
+            } else if hooks.is_shielded(Hooks::COUNTING) && is_ordinary(layout) {
+                shielded.allocate_counting::<ZEROED>(layout)
+            } else if hooks.behind_shield().is_counting() {
+                shielded.allocate_recorded::<ZEROED, COUNTING>(layout)
+            } else {
+                shielded.allocate_recorded::<ZEROED, ANY>(layout)
             }
         }
     }
@@ -173,6 +205,57 @@ impl<A: GlobalAlloc> Allocator<A> {
                 self.inner.alloc_zeroed(layout)
             } else {
                 self.inner.alloc(layout)
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::alloc`], and the hooks were counting only a moment ago.
+    #[inline(always)]
+    unsafe fn allocate_counting<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on. Such hooks do not pad.
+        unsafe {
+            match Reserved::for_new(layout.size()) {
+                Some(reserved) => count(
+                    reserved,
+                    self.allocate_inner::<ZEROED>(layout),
+                    layout.size(),
+                    0,
+                ),
+                None => self.allocate_recorded::<ZEROED, COUNTING>(layout),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::dealloc`], and the hooks were counting only a moment ago.
+    #[inline(always)]
+    unsafe fn free_counting(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises are passed on. Such hooks do not pad.
+        unsafe {
+            match counting::try_free_on_credit(block, layout.size()) {
+                true => self.inner.dealloc(block, layout),
+                false => self.free_counted(block, layout),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::dealloc`], and the hooks are not off.
+    #[inline(never)]
+    unsafe fn free_otherwise(&self, block: *mut u8, layout: Layout) {
+        let (hooks, shielded) = (Hooks::current(), self.shielded());
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            if hooks.is_shielded(Hooks::EXACT) {
+                shielded.free_recorded::<EXACT>(block, layout, hooks);
+            } else if hooks.is_shielded(Hooks::COUNTING) {
+                shielded.free_counting(block, layout);
+            } else {
+                shielded.free_recorded::<ANY>(block, layout, hooks);
             }
         }
     }
@@ -215,7 +298,7 @@ impl<A: GlobalAlloc> Allocator<A> {
     unsafe extern "C" fn free_counted(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promises are passed on. Such hooks do not pad.
         unsafe {
-            if Hooks::count_plain_free(block, layout) {
+            if counting::try_free(block, layout.size()) {
                 self.inner.dealloc(block, layout);
             } else {
                 self.free_recorded::<ANY>(block, layout, Hooks::COUNTING);
@@ -276,7 +359,7 @@ impl<A: GlobalAlloc> Allocator<A> {
 
 // SAFETY: every block comes from the inner allocator, at least as large as asked for and with the
 // same alignment, and goes back to it with the layout that it was made with. No hook unwinds,
-// since each is called from an `extern "C"` function.
+// since each that could panic is called from an `extern "C"` function.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -292,21 +375,16 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        let hooks = Hooks::current();
         // SAFETY: the caller's promises are passed on. Making the block started the hooks.
         unsafe {
-            if hooks.is_off() {
+            if Hooks::current().is_counting() {
+                self.free_counting(block, layout);
+            } else if Hooks::current().is_exact() {
+                self.free_recorded::<EXACT>(block, layout, Hooks::EXACT);
+            } else if Hooks::current().is_off() {
                 self.inner.dealloc(block, layout);
-            } else if hooks.is_counting() {
-                self.free_counted(block, layout);
-            } else if hooks.is_exact() {
-                self.free_recorded::<EXACT>(block, layout, hooks);
-            } else if hooks.is_shielded(Hooks::COUNTING) {
-                self.shielded().free_counted(block, layout);
-            } else if hooks.is_shielded(Hooks::EXACT) {
-                self.shielded().free_recorded::<EXACT>(block, layout, hooks);
             } else {
-                self.shielded().free_recorded::<ANY>(block, layout, hooks);
+                self.free_otherwise(block, layout);
             }
         }
     }
@@ -316,7 +394,16 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
         let hooks = Hooks::current();
         // SAFETY: the caller's promises are passed on. Making the block started the hooks.
         unsafe {
-            if hooks.is_unshielded() {
+            if hooks.is_counting()
+                && let Some(reserved) = Reserved::for_resized(block, layout.size(), size)
+            {
+                count(
+                    reserved,
+                    self.inner.realloc(block, layout, size),
+                    size,
+                    layout.size(),
+                )
+            } else if hooks.is_unshielded() {
                 self.resize_recorded(block, layout, size, hooks)
             } else if hooks.is_off() {
                 self.inner.realloc(block, layout, size)

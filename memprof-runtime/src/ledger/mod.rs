@@ -25,7 +25,7 @@ mod totals;
 
 pub(crate) use catalog::Catalog;
 pub(crate) use counters::SiteCounters;
-pub(crate) use shard::{Extent, Sample, Shard};
+pub(crate) use shard::{Extent, Pending, Sample, Shard};
 pub(crate) use tag::Tag;
 #[cfg(scans)]
 pub(crate) use totals::BATCH;

@@ -74,7 +74,7 @@ impl Totals {
 
     #[inline(always)]
     pub(super) fn is_over_threshold(&self, pending: i64) -> bool {
-        self.published() + pending > self.threshold.load(Relaxed)
+        self.published().wrapping_add(pending) > self.threshold.load(Relaxed)
     }
 
     /// Sets a threshold that was worked out from `peak`, unless that peak has been reset since.

@@ -3,6 +3,7 @@
 //! An allocation comes in through [`hooks`]. Its stack and the thread's open [`scope`]s give its
 //! site (`locate`), and the thread's shard of the ledger counts it there.
 
+mod credit;
 pub(crate) mod domain;
 pub mod hooks;
 pub(crate) mod locate;

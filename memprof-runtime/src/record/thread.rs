@@ -7,6 +7,7 @@ mod guest;
 use crate::data::limits::{Limit, THREAD_NAMES};
 use crate::data::raw::ThreadNameId;
 use crate::ledger::{LEDGER, Shard};
+use crate::record::credit::Credit;
 use crate::record::locate::Locator;
 use crate::record::sample::Sampler;
 use crate::record::scope::Scopes;
@@ -70,12 +71,18 @@ pub(crate) struct Local {
     flags: Cell<u8>,
     slot: Cell<*const Slot>,
     name: Cell<ThreadNameId>,
+    pub(super) credit: Credit,
 }
 
 thread_local! {
     // It has no destructor, so it works from the thread's first instruction to its last.
     static LOCAL: Local = const {
-        Local { flags: Cell::new(DETACHED), slot: Cell::new(ptr::null()), name: Cell::new(ThreadNameId(0)) }
+        Local {
+            flags: Cell::new(DETACHED),
+            slot: Cell::new(ptr::null()),
+            name: Cell::new(ThreadNameId(0)),
+            credit: Credit::revoked(),
+        }
     };
 }
 
@@ -103,6 +110,15 @@ impl Local {
     unsafe fn thread(&self) -> &mut Thread {
         // SAFETY: a slot that a thread holds is filled in; the caller vouches for the rest.
         unsafe { (*(*self.slot.get()).thread.get()).assume_init_mut() }
+    }
+
+    /// To be called before a flag is set, a scope is opened or the sampler is used.
+    #[inline(always)]
+    pub(super) fn revoke_credit(&self) {
+        if self.credit.is_granted() {
+            // SAFETY: a thread with a credit has no flag set, so it has a slot and is not `BUSY`.
+            self.credit.revoke(unsafe { self.thread() });
+        }
     }
 
     /// Runs `record`, unless something out of the ordinary applies to this thread.
@@ -143,6 +159,7 @@ impl Local {
     /// The thread is not `BUSY`.
     #[inline(always)]
     fn borrow<R>(&self, record: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+        self.revoke_credit();
         let flags = self.flags.get();
         self.flags.set(flags | BUSY);
         if flags & DETACHED != 0 && self.attach(flags & PASSING != 0).is_none() {
@@ -247,6 +264,7 @@ impl Local {
     /// Gives the slot up, and sets the flags `then`. The thread is attached, and not `BUSY`.
     #[cold]
     fn leave(&self, then: u8) {
+        self.revoke_credit();
         let flags = self.flags.get();
         self.flags.set(flags | BUSY);
         self.detach();
@@ -264,6 +282,7 @@ impl Local {
             }
         }
 
+        self.revoke_credit();
         let _restore = Restore(&self.flags, self.flags.get() & (OWN | UNCOUNTED));
         self.flags.set(self.flags.get() & !clear | set);
         work()
@@ -320,6 +339,7 @@ fn on_exit() {
 /// The body of a thread of memprof's own.
 pub(crate) fn run_own_thread(work: impl FnOnce()) {
     let local = Local::get();
+    local.revoke_credit();
     let passing = if local.slot.get().is_null() {
         PASSING
     } else {

@@ -3,17 +3,17 @@
 mod find;
 mod live;
 
+pub(crate) use live::Pending;
+
 use super::sampled::{FreeList, OwnList, SampledBlock};
 use super::totals::Epoch;
 use super::{Ledger, SiteCounters, Tag};
 use crate::data::limits::{LARGE_BLOCK_BYTES, Limit};
 use crate::data::raw::DomainId;
-use crate::store::atomic::AtomicI64;
 use crate::store::histogram::Spare;
 use crate::store::random::Random;
 use crate::store::{Pages, Zeroed, budget};
 use crate::sys::clock::fast_ns;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Where a block is, and how large. Outside the two heaps the address is zero.
 #[derive(Clone, Copy)]
@@ -46,8 +46,7 @@ pub(crate) struct Sample {
 /// The part of a shard that other threads see.
 #[repr(align(128))]
 pub(super) struct Shared {
-    /// The change in the host's live bytes that is not published yet. At most `BATCH` either way.
-    pending: AtomicI64,
+    pending: Pending,
     unused_records: FreeList,
 }
 
@@ -57,7 +56,7 @@ unsafe impl Zeroed for Shared {}
 impl Shared {
     #[inline(always)]
     pub(super) fn pending(&self) -> i64 {
-        self.pending.load(Relaxed)
+        self.pending.get()
     }
 }
 

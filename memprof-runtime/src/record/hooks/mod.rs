@@ -8,6 +8,7 @@
 
 mod addresses;
 pub(crate) mod census;
+pub mod counting;
 mod general;
 mod pooled;
 mod tags;
@@ -19,7 +20,7 @@ pub use general::set_paused;
 pub use pooled::Pooled;
 
 use crate::data::raw::Mode;
-use crate::ledger::{Extent, LEDGER, Tag};
+use crate::ledger::{Extent, Tag};
 use crate::record::state::{self, COUNTING, EXACT, LISTING, OFF, SHIELDED};
 use crate::record::thread::Local;
 use crate::unwind::Registers;
@@ -148,7 +149,7 @@ impl Hooks {
     /// `self.padded(layout)`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn allocated(self, block: *mut u8, layout: Layout) {
-        if self.0 == COUNTING && count_allocation(layout.size() as u64, 0) {
+        if self.0 == COUNTING && counting::try_allocation(layout.size() as u64, 0) {
             return;
         }
         // SAFETY: the caller vouches for the block.
@@ -185,12 +186,6 @@ impl Hooks {
         }
     }
 
-    /// The fast path of a free for [`Self::COUNTING`]. If it says no, [`Self::freeing`] follows.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn count_plain_free(block: *mut u8, layout: Layout) -> bool {
-        !addresses::may_hold(block.addr()) && count_free(layout.size() as u64)
-    }
-
     /// Takes a block's tag before a realloc, after which its address may be another thread's.
     ///
     /// # Safety
@@ -216,7 +211,7 @@ impl Hooks {
         if self.0 == COUNTING
             && old.tag == Tag::PLAIN
             && size >= old.block.size
-            && count_allocation(size, old.block.size)
+            && counting::try_allocation(size, old.block.size)
         {
             return;
         }
@@ -257,39 +252,6 @@ impl Hooks {
                 census::add(block, layout, true);
             }
         }
-    }
-}
-
-/// The fast path of `sampled` and `counters`, for a block that was `old_size` before.
-#[inline(always)]
-fn count_allocation(size: u64, old_size: u64) -> bool {
-    // SAFETY: the closure only does arithmetic.
-    unsafe {
-        Local::get().unguarded_fast_path(|thread| {
-            let Some(bytes_left) = thread.sampler.bytes_left.checked_sub(size) else {
-                return false;
-            };
-            let counted = thread.shard.try_rise(size - old_size);
-            if counted {
-                thread.sampler.bytes_left = bytes_left;
-                thread.scopes.count_allocation(size, old_size);
-            }
-            counted
-        })
-    }
-}
-
-#[inline(always)]
-fn count_free(size: u64) -> bool {
-    // SAFETY: the closure only does arithmetic.
-    unsafe {
-        Local::get().unguarded_fast_path(|thread| {
-            let counted = thread.shard.try_fall(&LEDGER, size);
-            if counted {
-                thread.scopes.count_free(size);
-            }
-            counted
-        })
     }
 }
 

@@ -77,6 +77,7 @@ pub fn enter(scope: ScopeId) -> Guard {
 #[inline(never)]
 fn begin_call(scope: ScopeId) -> Option<Serial> {
     let local = Local::get();
+    local.revoke_credit();
     let fast = local.fast_path(
         #[inline(always)]
         |thread| thread.scopes.begin_call(scope),

@@ -69,6 +69,11 @@ impl Scopes {
         self.tally
     }
 
+    #[inline(always)]
+    pub(crate) fn are_none_open(&self) -> bool {
+        self.frames.is_empty()
+    }
+
     /// Counts a host block of `size` that had `old_size` before.
     #[inline(always)]
     pub(crate) fn count_allocation(&mut self, size: u64, old_size: u64) {

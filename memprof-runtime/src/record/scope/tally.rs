@@ -92,7 +92,7 @@ const FEW_TALLIES: usize = 16;
 
 impl Tally {
     /// What a thread has before it has a lane. Nothing is counted in it.
-    pub(super) fn unused() -> &'static Self {
+    pub(crate) const fn unused() -> &'static Self {
         // SAFETY: the type is `Zeroed`.
         static UNUSED: Tally = unsafe { std::mem::zeroed() };
         &UNUSED
@@ -198,7 +198,7 @@ impl Tally {
     }
 
     #[inline(always)]
-    pub(super) fn count_allocation(&self, size: u64) {
+    pub(crate) fn count_allocation(&self, size: u64) {
         self.allocations.add(1);
         self.allocated_bytes.add(size);
     }
