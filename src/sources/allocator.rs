@@ -134,6 +134,15 @@ fn count(reserved: Reserved, block: *mut u8, size: usize, old_size: usize) -> *m
     block
 }
 
+/// PERF: inlined, it would have the address of the thread's credit kept in a register, which every
+/// mode would then have to save. It is generic so that it is compiled with the program, where
+/// thread-locals are cheapest.
+#[expect(clippy::extra_unused_type_parameters)]
+#[inline(never)]
+fn count_new<A>(reserved: Reserved, block: *mut u8, size: usize) -> *mut u8 {
+    count(reserved, block, size, 0)
+}
+
 /// PERF: `System` passes such a layout straight to `malloc`. Its other path needs a stack frame,
 /// which every mode would pay for if it were inlined.
 #[inline(always)]
@@ -149,6 +158,7 @@ const ANY: u8 = 2;
 // PERF: each method holds the first tier of `sampled` and `counters`, and otherwise only picks a
 // function and jumps to it. So each mode's fast path has a function to itself, with few registers
 // to save. The hooks are read anew for each comparison, or the compiler would reorder them.
+// A free takes the allocator last, so that its block stays in the register that it came in.
 //
 // Those functions are `extern "C"`, so a panic in one aborts. Unwinding out of an allocator would
 // be undefined behaviour. The first tier is wrapping arithmetic, which cannot panic.
@@ -217,11 +227,10 @@ impl<A: GlobalAlloc> Allocator<A> {
         // SAFETY: the caller's promises are passed on. Such hooks do not pad.
         unsafe {
             match Reserved::for_new(layout.size()) {
-                Some(reserved) => count(
+                Some(reserved) => count_new::<A>(
                     reserved,
                     self.allocate_inner::<ZEROED>(layout),
                     layout.size(),
-                    0,
                 ),
                 None => self.allocate_recorded::<ZEROED, COUNTING>(layout),
             }
@@ -237,7 +246,7 @@ impl<A: GlobalAlloc> Allocator<A> {
         unsafe {
             match counting::try_free_on_credit(block, layout.size()) {
                 true => self.inner.dealloc(block, layout),
-                false => self.free_counted(block, layout),
+                false => Self::free_counted(block, layout, self),
             }
         }
     }
@@ -246,16 +255,16 @@ impl<A: GlobalAlloc> Allocator<A> {
     ///
     /// As for [`GlobalAlloc::dealloc`], and the hooks are not off.
     #[inline(never)]
-    unsafe fn free_otherwise(&self, block: *mut u8, layout: Layout) {
-        let (hooks, shielded) = (Hooks::current(), self.shielded());
+    unsafe fn free_otherwise(block: *mut u8, layout: Layout, this: &Self) {
+        let (hooks, shielded) = (Hooks::current(), this.shielded());
         // SAFETY: the caller's promises are passed on.
         unsafe {
             if hooks.is_shielded(Hooks::EXACT) {
-                shielded.free_recorded::<EXACT>(block, layout, hooks);
+                Allocator::free_recorded::<EXACT>(block, layout, shielded, hooks);
             } else if hooks.is_shielded(Hooks::COUNTING) {
                 shielded.free_counting(block, layout);
             } else {
-                shielded.free_recorded::<ANY>(block, layout, hooks);
+                Allocator::free_recorded::<ANY>(block, layout, shielded, hooks);
             }
         }
     }
@@ -295,13 +304,13 @@ impl<A: GlobalAlloc> Allocator<A> {
     ///
     /// As for [`GlobalAlloc::dealloc`], and the hooks were counting only a moment ago.
     #[inline(never)]
-    unsafe extern "C" fn free_counted(&self, block: *mut u8, layout: Layout) {
+    unsafe extern "C" fn free_counted(block: *mut u8, layout: Layout, this: &Self) {
         // SAFETY: the caller's promises are passed on. Such hooks do not pad.
         unsafe {
             if counting::try_free(block, layout.size()) {
-                self.inner.dealloc(block, layout);
+                this.inner.dealloc(block, layout);
             } else {
-                self.free_recorded::<ANY>(block, layout, Hooks::COUNTING);
+                Self::free_recorded::<ANY>(block, layout, this, Hooks::COUNTING);
             }
         }
     }
@@ -311,9 +320,9 @@ impl<A: GlobalAlloc> Allocator<A> {
     /// As for [`GlobalAlloc::dealloc`], and the hooks are not off.
     #[inline(never)]
     unsafe extern "C" fn free_recorded<const HOOKS: u8>(
-        &self,
         block: *mut u8,
         layout: Layout,
+        this: &Self,
         hooks: Hooks,
     ) {
         let hooks = if HOOKS == EXACT { Hooks::EXACT } else { hooks };
@@ -321,7 +330,7 @@ impl<A: GlobalAlloc> Allocator<A> {
         // The free is recorded first, since afterwards the address may be another thread's.
         unsafe {
             hooks.freeing(block, layout);
-            self.inner.dealloc(block, hooks.padded(layout));
+            this.inner.dealloc(block, hooks.padded(layout));
         }
     }
 
@@ -380,11 +389,11 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
             if Hooks::current().is_counting() {
                 self.free_counting(block, layout);
             } else if Hooks::current().is_exact() {
-                self.free_recorded::<EXACT>(block, layout, Hooks::EXACT);
+                Self::free_recorded::<EXACT>(block, layout, self, Hooks::EXACT);
             } else if Hooks::current().is_off() {
                 self.inner.dealloc(block, layout);
             } else {
-                self.free_otherwise(block, layout);
+                Self::free_otherwise(block, layout, self);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! `program NAME [ARGUMENT]` runs one small program under memprof.
 
+mod crowds;
 mod endings;
 mod known;
 mod stacks;
@@ -23,6 +24,10 @@ fn main() -> std::process::ExitCode {
         "aligned-frames" => stacks::aligned_frames(),
         "signal-frame" => stacks::signal_frame(),
         "many-stacks" => stacks::many(),
+        "same-stacks" => crowds::same_stacks(),
+        "requests" => crowds::requests(),
+        "full-class" => crowds::full_class(),
+        "prefork" => crowds::prefork(),
         workload => println!("{}", workloads::run(workload, 1)),
     }
     std::process::ExitCode::SUCCESS

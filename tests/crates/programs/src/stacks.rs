@@ -86,6 +86,11 @@ pub fn many() {
     (0..50_000).for_each(|round| branch(scramble(scramble(round)), 14));
 }
 
+#[inline(never)]
+pub fn distinct(stacks: u64) {
+    (0..stacks).for_each(|round| branch(scramble(scramble(round)), 10));
+}
+
 extern "C" fn handler(_: c_int) {
     allocate(777);
 }

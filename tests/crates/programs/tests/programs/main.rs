@@ -2,6 +2,7 @@
 
 mod endings;
 mod known;
+mod own_memory;
 mod stacks;
 
 use test_support::{Program, Run, Settings};
