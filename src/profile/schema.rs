@@ -30,7 +30,8 @@ structs! {
     HistoryPoint: time_ns, checkpoint, live_bytes, unlisted_at_most;
     OwnMemory: table_bytes, heap_bytes, tag_bytes;
     LimitPassed: kind, message;
-    Scan: time_ns, at_exit, pause_ns, duration_ns, scratch_bytes, partial, roots, nodes;
+    Scan: time_ns, at_exit, pause_ns, duration_ns, scratch_bytes, partial, roots, nodes,
+        earlier_scans_ns;
     Root: kind, module, offset, site;
     HeldBlocks: root, parent, site, blocks, bytes, elements, spare_bytes, ring_spare_bytes,
         unsliced_bytes, pinned_bytes, blocks_in_cycles;

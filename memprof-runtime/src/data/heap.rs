@@ -13,6 +13,8 @@ pub struct Scan {
     pub pause_ns: u64,
     /// How long it took in all.
     pub duration_ns: u64,
+    /// How long all the scans before it took, kept or not.
+    pub earlier_scans_ns: u64,
     /// The most memory that it used at one time.
     pub scratch_bytes: u64,
     /// What it could not see, if anything. It then claims nothing unreachable.

@@ -280,6 +280,7 @@ fn take(own: Option<Thread>, at_exit: bool) -> Option<Scan> {
         at_exit,
         pause_ns,
         duration_ns: clock::now_ns() - time_ns,
+        earlier_scans_ns: 0,
         scratch_bytes: store::take_most_bytes(),
         partial: gap.map(|gap| gap.describe().into()),
         roots,

@@ -38,6 +38,8 @@ pub(super) struct Schedule {
     pub(super) last_duration_ns: u64,
     /// What the scans that could have been left out took, at highs and by the clock.
     spent_ns: [u64; 2],
+    /// What all scans took.
+    total_ns: u64,
 }
 
 impl Schedule {
@@ -49,6 +51,7 @@ impl Schedule {
             last_end_ns: 0,
             last_duration_ns: 0,
             spent_ns: [0; 2],
+            total_ns: 0,
         }
     }
 
@@ -102,7 +105,12 @@ impl Schedule {
             self.spent_ns[cause as usize] += self.last_duration_ns;
         }
         self.fullest_bytes = self.fullest_bytes.max(live_bytes);
-        self.scans.extend(scan);
+        let earlier_scans_ns = self.total_ns;
+        self.total_ns += self.last_duration_ns;
+        self.scans.extend(scan.map(|scan| Scan {
+            earlier_scans_ns,
+            ..scan
+        }));
         if self.scans.len() > KEPT_SCANS {
             self.thin();
         }
