@@ -108,6 +108,8 @@ pub(crate) fn resident_bytes() -> u64 {
         let absent = sys::absent_bytes(address.load(Relaxed), length);
         length as u64 - absent.unwrap_or(0)
     });
+    #[cfg(scans)]
+    let resident = resident.chain([super::scratch::bytes()]);
     resident.sum::<u64>() + UNLISTED_BYTES.load(Relaxed)
 }
 

@@ -9,6 +9,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
 static MOST_IN_USE: AtomicUsize = AtomicUsize::new(0);
 
+/// What the lists hold now.
+pub(super) fn bytes() -> u64 {
+    IN_USE.load(Relaxed) as u64
+}
+
 /// The most that the lists held together since the last call.
 pub(crate) fn take_most_bytes() -> u64 {
     MOST_IN_USE.swap(0, Relaxed) as u64

@@ -39,7 +39,7 @@ const NO_CALL: c_long = -1;
 
 static STOPPING: AtomicU32 = AtomicU32::new(0);
 static SEATS: Arena<Seat> = Arena::new();
-/// Where the search for a free seat goes on.
+/// Where the search for a free seat begins next.
 static NEXT_SEAT: AtomicU32 = AtomicU32::new(0);
 /// Threads that the last stop gave up on. They are not waited for while they block the signal.
 static REFUSED: [AtomicU32; 64] = [const { AtomicU32::new(0) }; 64];
@@ -88,16 +88,11 @@ impl Seat {
                 .compare_exchange(FREE, TAKEN, SeqCst, SeqCst)
                 .is_ok()
         };
-        let seat = loop {
-            let next = NEXT_SEAT.fetch_add(1, Relaxed);
-            let seat = match SEATS.get(next).filter(|_| next < SEATS.len()) {
-                Some(seat) => seat,
-                None => SEATS.push()?.1,
-            };
-            if claim(&seat) {
-                break seat;
-            }
-        };
+        // PERF: threads that come together each begin their search at another seat.
+        let (seats, first) = (SEATS.len(), NEXT_SEAT.fetch_add(1, Relaxed));
+        let existing = (0..seats).filter_map(|at| SEATS.get((first % seats + at) % seats));
+        let new = std::iter::from_fn(|| Some(SEATS.push()?.1));
+        let seat = existing.chain(new).find(claim)?;
         seat.task.store(thread.task, SeqCst);
         seat.thread
             .store(std::ptr::from_ref(thread).expose_provenance(), SeqCst);
@@ -202,7 +197,6 @@ impl Stop {
             refused: 0,
             began_ns: clock::now_ns(),
         };
-        NEXT_SEAT.store(0, Relaxed);
         STOPPING.store(1, SeqCst);
         own.map_or(Some(()), |own| stop.add(own))?;
         // A thread can start another until it is stopped, so the last listing must find no more.
