@@ -90,7 +90,7 @@ pub fn blocking_calls() {
         assert_eq!(call(), 0, "{}", Error::last_os_error());
         assert!(start.elapsed() >= WAIT);
     };
-    let (micros, none) = (WAIT.as_micros() as i64, ptr::null_mut());
+    let (micros, none) = (WAIT.as_micros() as i64, ptr::null_mut);
     // SAFETY: it takes no pointer.
     let sleep = || timed(&|| unsafe { libc::usleep(micros as u32) });
     // SAFETY: there are no entries.
@@ -100,9 +100,9 @@ pub fn blocking_calls() {
         timed(&|| unsafe {
             libc::select(
                 0,
-                none,
-                none,
-                none,
+                none(),
+                none(),
+                none(),
                 &mut libc::timeval {
                     tv_sec: 0,
                     tv_usec: micros,
