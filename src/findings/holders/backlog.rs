@@ -72,11 +72,13 @@ fn judge(search: &Search<'_>, fullest: usize, node: usize) -> Option<Finding> {
     );
     let is_steady = steady.len() >= 3
         && steady[steady.len() - 1].saturating_sub(steady[0]) >= recording.taken_ns / 3;
-    let own_blocks = queue
-        .retained
-        .blocks
-        .max(queue.retained.elements.min(most / 8));
-    let is_many = own_blocks >= FEW_BLOCKS
+    let rings = tree
+        .below(node)
+        .filter(|it| matches!(it.shape(), Some(Shape::VecDeque | Shape::ChannelBlock)));
+    // Small messages lie in the queue's own room, and their number is not known.
+    let inline = total(rings.map(|it| waiting(it.own))) / 64;
+    let messages = queue.retained.blocks.max(inline);
+    let is_many = messages >= FEW_BLOCKS
         || queue.retained.blocks > 8 && most / LARGE_FACTOR >= search.limits.backlog_bytes;
     // A `VecDeque` that never empties is as likely a window or a cache.
     let is_queue = queue.shape() != Some(Shape::VecDeque) || drained.is_some();

@@ -195,7 +195,6 @@ fn explains(cause: &Finding, other: &Finding) -> bool {
             .holder
             .as_ref()
             .is_none_or(|it| it.root == "[unreachable]"),
-        (Kind::Unreachable, Kind::SpareCapacity) => true,
         // A queue that emptied again is no leak. One that only fills is.
         (Kind::Backlog, Kind::Growth) => backlog::has_drained(cause),
         (Kind::Growth, Kind::Backlog) => !backlog::has_drained(other),

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use memprof_runtime::raw::RootKind;
+
 use crate::base::units;
 use crate::findings::Finding;
 use crate::findings::search::Search;
@@ -19,6 +21,8 @@ fn is_wasteful(amount: &Amount) -> bool {
 
 pub(in crate::findings) fn find(search: &Search<'_>) -> Vec<Finding> {
     let nodes = search.scans.iter().flat_map(|tree| &tree.nodes);
+    let nodes =
+        nodes.filter(|node| !matches!(node.root, RootKind::Unreachable | RootKind::Unknown));
     let suspects = nodes
         .filter(|node| node.own.spare_bytes >= search.limits.spare_bytes && is_wasteful(&node.own));
     let suspects = BTreeSet::from_iter(suspects.map(|node| node.identity));
@@ -46,7 +50,7 @@ fn judge(search: &Search<'_>, identity: u64) -> Option<Finding> {
     let spells = Vec::from_iter(seen.chunk_by(|a, b| is_wasteful(&a.1) == is_wasteful(&b.1)));
     let last = spells
         .last()
-        .filter(|last| is_wasteful(&last[0].1) && spells.len() <= 3)?;
+        .filter(|last| is_wasteful(&last[0].1) && spells.len() <= 4)?;
     let &&(tree, amount) = last
         .iter()
         .max_by_key(|(tree, amount)| (amount.spare_bytes, !tree.scan.at_exit))?;
@@ -58,7 +62,7 @@ fn judge(search: &Search<'_>, identity: u64) -> Option<Finding> {
     let used = |amount: &Amount| amount.bytes - amount.spare_bytes;
     let is_filling =
         used(&last[last.len() - 1].1) > used(&last[0].1).saturating_add(amount.bytes / 20);
-    let lasts = amount.blocks >= MANY_BLOCKS || lasted_ns > recording.taken_ns / 5 && !is_filling;
+    let lasts = amount.blocks >= MANY_BLOCKS || lasted_ns > recording.taken_ns / 10 && !is_filling;
     if !lasts || (amount.spare_bytes as f64) < 2.0 * search.limits.share * tree.scan.bytes() as f64
     {
         return None;

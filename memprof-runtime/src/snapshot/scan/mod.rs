@@ -30,7 +30,7 @@ use crate::record::state;
 use crate::record::thread::{self, Local, Owner};
 use crate::store::{self, Lock, Scratch};
 use crate::sys::inspect::context::{self, Context};
-use crate::sys::inspect::{memory, stop_signal};
+use crate::sys::inspect::{memory, stop_signal, tasks};
 use crate::sys::{self, clock, loader};
 use crate::unwind;
 use layouts::Layouts;
@@ -220,7 +220,7 @@ fn scan_if_due(cause: Cause, at_exit: bool, block: usize) {
     };
     let (began_ns, live_bytes) = (clock::now_ns(), live_bytes());
     if with_schedule(|schedule| schedule.is_due(cause, live_bytes, began_ns)) {
-        let mut scan = None;
+        let (mut scan, cpu_before_ns) = (None, tasks::cpu_ns());
         if let Some(mut stack) = Scratch::untouched(STACK_BYTES) {
             let own = Some(own).filter(|_| !Local::get().is_own_thread());
             context::on_stack(&mut stack, &mut || {
@@ -231,7 +231,13 @@ fn scan_if_due(cause: Cause, at_exit: bool, block: usize) {
             Limit::Scan.pass();
         }
         with_schedule(|schedule| {
-            schedule.add(cause, live_bytes, (began_ns, clock::now_ns()), scan)
+            schedule.add(
+                cause,
+                live_bytes,
+                (began_ns, clock::now_ns()),
+                tasks::cpu_ns().saturating_sub(cpu_before_ns),
+                scan,
+            )
         });
     }
     IS_SCANNING.store(false, Release);

@@ -36,7 +36,9 @@ pub(super) struct Schedule {
     put_off_bytes: u64,
     last_end_ns: u64,
     pub(super) last_duration_ns: u64,
-    /// What the scans that could have been left out took, at highs and by the clock.
+    last_cpu_ns: u64,
+    /// The processor time of the scans that could have been left out, at highs and by the clock.
+    /// On a busy machine they take longer, but so does the program.
     spent_ns: [u64; 2],
     /// What all scans took.
     total_ns: u64,
@@ -50,6 +52,7 @@ impl Schedule {
             put_off_bytes: 0,
             last_end_ns: 0,
             last_duration_ns: 0,
+            last_cpu_ns: 0,
             spent_ns: [0; 2],
             total_ns: 0,
         }
@@ -69,7 +72,7 @@ impl Schedule {
 
     /// When there is time for another scan of this cause.
     fn affordable_ns(&self, cause: Cause) -> u64 {
-        let spent_ns = self.spent_ns[cause as usize] + self.last_duration_ns;
+        let spent_ns = self.spent_ns[cause as usize] + self.last_cpu_ns;
         let owed_ns = spent_ns.saturating_sub(FREE_NS[cause as usize]);
         (owed_ns * TIME_DIVISOR).max(self.last_end_ns + REST_FACTOR * self.last_duration_ns)
     }
@@ -97,12 +100,14 @@ impl Schedule {
         cause: Cause,
         live_bytes: u64,
         (began_ns, end_ns): (u64, u64),
+        cpu_ns: u64,
         scan: Option<Scan>,
     ) {
         (self.last_end_ns, self.last_duration_ns) = (end_ns, end_ns - began_ns);
+        self.last_cpu_ns = cpu_ns;
         if cause == Cause::Clock || cause == Cause::High && live_bytes < self.risen(NECESSARY_RISE)
         {
-            self.spent_ns[cause as usize] += self.last_duration_ns;
+            self.spent_ns[cause as usize] += cpu_ns;
         }
         self.fullest_bytes = self.fullest_bytes.max(live_bytes);
         let earlier_scans_ns = self.total_ns;
@@ -167,7 +172,7 @@ mod tests {
                             nodes,
                             ..Scan::default()
                         };
-                        schedule.add(cause, bytes, (now_ns, now_ns + bytes), Some(scan));
+                        schedule.add(cause, bytes, (now_ns, now_ns + bytes), bytes, Some(scan));
                         (now_ns, scanning_ns) = (now_ns + bytes, scanning_ns + bytes);
                     }
                 }

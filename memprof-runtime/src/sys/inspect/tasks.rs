@@ -12,6 +12,14 @@ pub(crate) fn current() -> TaskId {
     unsafe { call(libc::SYS_gettid, []) as TaskId }
 }
 
+/// The processor time that the calling thread has had.
+pub(crate) fn cpu_ns() -> u64 {
+    let (clock, mut time) = (libc::CLOCK_THREAD_CPUTIME_ID as usize, [0_u64; 2]);
+    // SAFETY: `time` is a `timespec`.
+    unsafe { call(libc::SYS_clock_gettime, [clock, address(&raw mut time)]) };
+    time[0] * 1_000_000_000 + time[1]
+}
+
 struct File(usize);
 
 impl File {

@@ -48,7 +48,7 @@ fn a_program_that_survives_exhaustion_survives_it_under_memprof() {
         let folder = run.folder_of(run.pid);
         let profile = run.open(
             &folder.join("profile.memprof"),
-            &["lost", "stack-unreadable"],
+            &["lost", "stack-unreadable", "scan", "unlisted"],
         );
         profile.assert_bytes(Live, &["after_exhaustion"], 1 << 20);
     });
