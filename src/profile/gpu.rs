@@ -2,7 +2,7 @@
 //!
 //! Times are nanoseconds since recording started.
 
-use memprof_runtime::raw::{DomainId, Histogram, SiteId};
+use memprof_runtime::raw::{DomainId, Histogram, MarkId, SiteId};
 use serde::{Deserialize, Serialize};
 
 use super::schema::Stored;
@@ -14,6 +14,35 @@ pub(crate) const READ_BACK_LABEL: &str = "read-back staging";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Gpu {
     pub(crate) devices: Vec<Device>,
+    /// The names of the families of labels. The first belongs to [`LabelId`] 1.
+    #[serde(default)]
+    pub(crate) labels: Vec<String>,
+}
+
+/// A family of labels that differ only by their numbers. It is the high half of a site's mark, and
+/// the low half is the purpose.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct LabelId(pub u16);
+
+impl LabelId {
+    pub(crate) const NONE: Self = Self(0);
+
+    pub(crate) fn of(mark: MarkId) -> Self {
+        Self((mark.0 >> 16) as u16)
+    }
+
+    /// The mark with this label and the purpose of `mark`.
+    pub(crate) fn with(self, mark: MarkId) -> MarkId {
+        MarkId(u32::from(self.0) << 16 | mark.0 & 0xffff)
+    }
+}
+
+impl super::Profile {
+    /// The family of the labels of a GPU site's resources, such as `shadow map #`.
+    pub(crate) fn site_label(&self, site: SiteId) -> Option<&str> {
+        let label = LabelId::of(self.recording.sites.get(site.index())?.place.mark);
+        Some(self.gpu.labels.get(usize::from(label.0).checked_sub(1)?)?)
+    }
 }
 
 /// One wgpu device.

@@ -126,6 +126,11 @@ pub fn marked(site: SiteId, mark: MarkId) -> Option<SiteId> {
     LEDGER.catalog.marked(site, mark)
 }
 
+/// What was said of a site's blocks.
+pub fn mark_of(site: SiteId) -> MarkId {
+    LEDGER.catalog.place(site).unwrap_or_default().mark
+}
+
 pub(crate) fn capped(bytes: u64) -> u64 {
     if bytes > MAX_BYTES {
         Limit::BlockBytes.pass();
@@ -135,11 +140,20 @@ pub(crate) fn capped(bytes: u64) -> u64 {
 
 /// Records one allocation of up to [`MAX_BYTES`] at the caller's stack, scope and thread. The
 /// domain is not the host.
-#[inline(never)]
+#[inline(always)]
 pub fn record(domain: DomainId, bytes: u64) -> Option<Held> {
+    record_marked(domain, bytes, MarkId::default())
+}
+
+/// The same for a block that has its mark from the start, so that its allocation has it too.
+#[inline(never)]
+pub fn record_marked(domain: DomainId, bytes: u64, mark: MarkId) -> Option<Held> {
     (domain != DomainId::HOST).then_some(())?;
     let bytes = capped(bytes);
     at_caller(domain, |thread, counters, site| {
+        let twin = (mark != MarkId::default()).then(|| marked(site, mark));
+        let twin = twin.flatten().and_then(|it| Some((it, thread.shard.counters(it)?)));
+        let (site, counters) = twin.unwrap_or((site, counters));
         count(thread, domain, bytes, 0);
         Held {
             domain,

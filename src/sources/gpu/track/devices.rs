@@ -121,7 +121,8 @@ fn describe(recording: &mut Snapshot) -> Gpu {
         recording.limits.extend(unlisted(name, &device));
         devices.push(device);
     }
-    Gpu { devices }
+    let labels = super::families::describe(recording);
+    Gpu { devices, labels }
 }
 
 fn unlisted(name: &str, device: &Device) -> Option<LimitPassed> {

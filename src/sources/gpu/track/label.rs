@@ -35,6 +35,11 @@ impl Label {
         (self.text.len() > self.user_bytes).then_some(&self.text)
     }
 
+    /// The user's text.
+    pub(super) fn text(&self) -> &str {
+        &self.text[..self.user_bytes]
+    }
+
     /// The user's text, up to the limit.
     pub(super) fn into_text(mut self) -> String {
         self.text.truncate(self.user_bytes);

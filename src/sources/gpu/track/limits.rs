@@ -8,6 +8,8 @@ pub(super) const LISTED_ENDED: usize = 2_000;
 pub(super) const LISTED_FAILURES: usize = 16;
 /// Bytes of a label that are kept.
 pub(super) const LABEL_BYTES: usize = 256;
+/// Labels that differ by more than a number, in all devices together.
+pub(super) const LABEL_FAMILIES: usize = 4096;
 /// Labels of untracked allocations that get a row.
 pub(super) const ROWS: usize = 200;
 /// Blocks that a reading lists.

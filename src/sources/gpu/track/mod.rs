@@ -3,6 +3,7 @@
 pub(crate) mod devices;
 mod error;
 mod exit;
+mod families;
 pub(crate) mod label;
 pub(crate) mod layout;
 mod limits;

@@ -7,7 +7,7 @@ use memprof_runtime::domain::Held;
 use memprof_runtime::raw::SiteId;
 
 use super::traffic::ResourceTraffic;
-use crate::profile::gpu::{Holders, Kind, Resource, State};
+use crate::profile::gpu::{LabelId, Holders, Kind, Resource, State};
 
 /// A resource's number on its device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,6 +85,11 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    /// That of its label, which stays with it from site to site.
+    pub(super) fn family(&self) -> LabelId {
+        LabelId::of(memprof_runtime::domain::mark_of(self.site))
+    }
+
     pub(super) fn state(&self) -> State {
         match self.dropped_ns {
             Some(_) => State::Retained,

@@ -123,7 +123,9 @@ impl Tracker {
     pub(crate) fn insert(&self, arrival: Arrival) -> Option<ResourceId> {
         let (id, identity) = (arrival.id, arrival.identity);
         let adopted = arrival.adopted;
-        let record = || domain::record(self.domain, arrival.spec.bytes);
+        let label = internal(|| super::families::of(arrival.label.text()));
+        let mark = label.with(MarkId::default());
+        let record = || domain::record_marked(self.domain, arrival.spec.bytes, mark);
         // PERF: the stack is walked outside the lock, unless two threads could adopt one resource.
         let early = if adopted { None } else { Some(record()?) };
         let mut books = locks::lock(&self.books);

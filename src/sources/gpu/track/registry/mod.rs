@@ -14,7 +14,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use memprof_runtime::domain::Held;
+use memprof_runtime::domain::{self, Held};
 use memprof_runtime::raw::{MarkId, SiteId};
 use rustc_hash::FxHashMap;
 
@@ -23,7 +23,7 @@ use super::limits::{LISTED_ENDED, LISTED_HELD};
 use super::makers::Makers;
 use super::resource::{Custody, Entry, Identity, NameUsage, ResourceId, Spec, Witness};
 use super::traffic::{Access, Direction, End, Movers, Sequel, Transfer};
-use crate::profile::gpu::{Device, Holders, Kind, Resource, State, States, Sweeps};
+use crate::profile::gpu::{Device, Holders, Kind, LabelId, Resource, State, States, Sweeps};
 
 /// A resource that wgpu has just made, or that is being adopted.
 pub(crate) struct Arrival {
@@ -208,6 +208,7 @@ impl Registry {
 
     pub(super) fn mark(&mut self, id: ResourceId, mark: MarkId, shape: Option<String>) {
         if let Some(entry) = self.entries.get_mut(&id) {
+            let mark = entry.family().with(mark);
             entry.held.iter_mut().for_each(|held| held.mark(mark));
             if entry.spec.kind != Kind::Texture {
                 entry.spec.shape = shape;
@@ -217,6 +218,9 @@ impl Registry {
 
     pub(super) fn hand_over(&mut self, id: ResourceId, site: SiteId) {
         if let Some(entry) = self.entries.get_mut(&id) {
+            let label = entry.family();
+            let twin = || domain::marked(site, label.with(domain::mark_of(site)));
+            let site = (label != LabelId::NONE).then(twin).flatten().unwrap_or(site);
             entry.held.iter_mut().for_each(|held| held.move_to(site));
             entry.spec.shape = None;
         }
