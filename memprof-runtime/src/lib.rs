@@ -30,7 +30,8 @@ pub use sys::clock::now_ns;
 /// Kinds of memory other than the heap.
 pub mod domain {
     pub use crate::record::domain::{
-        Held, MAX_BYTES, declare, mark_frees_unseen, mark_of, marked, record, record_marked, site_here,
+        Held, MAX_BYTES, declare, mark_frees_unseen, mark_of, marked, record, record_marked,
+        site_here,
     };
     pub use crate::snapshot::timeline::set_gauge;
 }

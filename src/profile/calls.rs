@@ -44,6 +44,17 @@ pub(crate) struct Call {
     pub location: SymbolId,
 }
 
+impl Call {
+    /// A frame that is shown as itself.
+    pub(crate) fn flat(parent: CallId, symbol: SymbolId) -> Self {
+        Self {
+            parent,
+            symbol,
+            location: symbol,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Calls {
     /// The profile's symbols, then the markers.
@@ -80,11 +91,7 @@ impl Calls {
         for text in MARKERS {
             let symbol = SymbolId(calls.symbols.len() as u32);
             calls.symbols.push(Symbol::marker(text));
-            calls.nodes.push(Call {
-                parent: CallId::ROOT,
-                symbol,
-                location: symbol,
-            });
+            calls.nodes.push(Call::flat(CallId::ROOT, symbol));
         }
         let roles: Vec<Role> = names.symbols.iter().map(frame_filter::role).collect();
         let mut walks = Vec::with_capacity(recording.stacks.len());

@@ -5,7 +5,10 @@ use std::fmt;
 use memprof_runtime::raw::{DomainId, Histogram, MarkId, SiteId};
 use serde::{Deserialize, Serialize};
 
-use super::{gpu::{Amount, LabelId}, schema::Stored};
+use super::{
+    gpu::{Amount, LabelId},
+    schema::Stored,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Managed {
@@ -19,7 +22,8 @@ pub(crate) struct Managed {
 
 impl Managed {
     pub(crate) fn mark(&self, id: MarkId) -> Option<&Mark> {
-        self.marks.get(LabelId::NONE.with(id).index().checked_sub(1)?)
+        self.marks
+            .get(LabelId::NONE.with(id).index().checked_sub(1)?)
     }
 
     pub(crate) fn is_idle(&self, id: MarkId) -> bool {

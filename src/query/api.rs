@@ -100,6 +100,11 @@ impl SiteRow<'_> {
         self.location.line
     }
 
+    /// The type of most of its bytes, such as `Vec<app::Order>`, where the program has debug info.
+    pub fn block_type(&self) -> Option<&str> {
+        self.block_type.as_deref()
+    }
+
     /// One of its figures, if that was measured.
     pub fn get(&self, metric: Metric) -> Option<u64> {
         self.figures.get(metric)

@@ -68,6 +68,8 @@ sums! {
     /// One metric of [`Sums`], with what the error of a count follows from.
     Amount {
         value,
+        /// Those that were live at the peak, or for any other metric those that are live.
+        blocks,
         allocated_bytes,
         count_variance,
     }
@@ -103,6 +105,10 @@ impl Sums {
     pub(crate) fn amount(&self, metric: Metric) -> Amount {
         Amount {
             value: self.get(metric),
+            blocks: match metric {
+                Metric::Peak => self.blocks_at_peak,
+                _ => self.live_blocks,
+            },
             allocated_bytes: self.allocated_bytes,
             count_variance: self.count_variance,
         }

@@ -144,6 +144,7 @@ impl<'a, W: Weight> Flame<'a, W> {
         for (root, ends) in domains {
             if let Basis::Absent(why) = root.basis {
                 flame.absent.push(why);
+                flame.absent.dedup();
             } else if let Some(it) = Links::new(nodes, ends, view.inverted) {
                 flame.frames.push(Frame {
                     root: flame.roots.len(),

@@ -49,7 +49,8 @@ pub(crate) fn bars(profile: &Profile, of: Histogram, view: &View) -> Result<Bars
         (Histogram::Sizes, _) => Basis::of(recording, domain, metric),
         (Histogram::Lifetimes, _) => Basis::of(recording, domain, Metric::Live),
     };
-    if let Basis::Absent(why) = basis {
+    let no_frames = || view.by.absence(profile, domain, Metric::Live);
+    if let Some(why) = basis.clone().absence().or_else(no_frames) {
         return Err(unavailable(why));
     }
 

@@ -3,8 +3,16 @@
 use std::collections::BTreeMap;
 
 use memprof_runtime::limits::HISTORY_SITES;
-use memprof_runtime::raw::{HistoryPoint, SiteId, Snapshot};
+use memprof_runtime::raw::{DomainId, HistoryPoint, SiteId, Snapshot};
 use serde::Serialize;
+
+use super::figures::Metric;
+use super::group::{self, Share};
+use super::grouping::By;
+use super::holders;
+use super::selection::Selection;
+use super::view::View;
+use crate::profile::Profile;
 
 #[derive(Serialize)]
 pub(crate) struct Point<'a, K> {
@@ -45,14 +53,63 @@ pub(crate) fn points<'a, K: Ord>(
 }
 
 /// Each row's bytes at every point, zero where it is not listed. Those that held most come first.
-pub(crate) fn series<K: Copy + Ord>(points: &[Point<'_, K>]) -> Vec<(K, Vec<u64>)> {
+pub(crate) fn series<K: Clone + Ord>(points: &[Point<'_, K>]) -> Vec<(K, Vec<u64>)> {
     let mut series = BTreeMap::new();
     for (at, point) in points.iter().enumerate() {
-        for &(row, bytes, _) in &point.rows {
+        for (row, bytes, _) in point.rows.iter().cloned() {
             series.entry(row).or_insert_with(|| vec![0; points.len()])[at] = bytes;
         }
     }
     let mut series = Vec::from_iter(series);
     series.sort_by_cached_key(|(_, bytes)| std::cmp::Reverse(bytes.iter().max().copied()));
     series
+}
+
+/// The times at which a domain's rows are known, and each row's live bytes at those times. Those
+/// that held most come first. By holder, the rows are the roots and the times those of the scans.
+pub(crate) fn tracks(
+    selection: &Selection<'_>,
+    view: &View,
+    domain: DomainId,
+) -> (Vec<u64>, Vec<(String, Vec<u64>)>) {
+    let recording = selection.recording();
+    if view.by == By::Holder {
+        return of_roots(selection.profile, view, domain);
+    }
+    let points = points(recording, |site| {
+        let share = Some(Share::of(recording, site)).filter(|it| it.place.domain == domain);
+        Some(selection.location(selection.node(&share?)?))
+    });
+    let named = |(symbol, bytes)| (selection.symbol(symbol).to_string(), bytes);
+    (
+        points.iter().map(|it| it.time_ns).collect(),
+        series(&points).into_iter().map(named).collect(),
+    )
+}
+
+fn of_roots(
+    profile: &Profile,
+    view: &View,
+    domain: DomainId,
+) -> (Vec<u64>, Vec<(String, Vec<u64>)>) {
+    let points = holders::all(profile).into_iter().map(|tree| {
+        let time_ns = tree.scan.time_ns;
+        let grouping = holders::frames::grouping(profile, [(Metric::Live, tree)]);
+        let selection = Selection::with(profile, grouping, view);
+        let shares = selection.shares(domain);
+        let by_root = shares.filter_map(|(node, it)| Some((selection.frames(node).last()?, it)));
+        let rows = group::by_key(by_root).into_iter();
+        let rows = rows.map(|it| (selection.symbol(it.key).to_string(), it.sums.live_bytes, 0));
+        Point {
+            time_ns,
+            checkpoint: None,
+            rows: rows.collect(),
+            unlisted_at_most: 0,
+        }
+    });
+    let points: Vec<_> = points.collect();
+    (
+        points.iter().map(|it| it.time_ns).collect(),
+        series(&points),
+    )
 }

@@ -26,6 +26,7 @@ macro_rules! named_enum {
 mod api;
 pub(crate) mod askers;
 pub(crate) mod blocks;
+pub(crate) mod breakdown;
 pub(crate) mod buckets;
 pub(crate) mod check;
 pub(crate) mod diff;

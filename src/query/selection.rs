@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::figures::{Basis, Figures, Metric, Sums};
 use super::fold::{self, Fold};
 use super::group::{self, Group, Share};
-use super::grouping::{By, Grouping};
+use super::grouping::{By, Grouping, Source};
 use super::view::View;
 use crate::profile::Profile;
 use crate::profile::calls::{Call, CallId};
@@ -17,6 +17,7 @@ use crate::profile::names::{Symbol, SymbolId};
 pub(crate) struct Selection<'a> {
     pub profile: &'a Profile,
     pub grouping: Grouping<'a>,
+    by: By,
     /// For each node, whether what ends there passes the filters. Empty if there are none.
     kept: Vec<bool>,
     /// For each node, where what ends there goes once frames are folded. Empty if none are.
@@ -25,7 +26,10 @@ pub(crate) struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     pub(crate) fn new(profile: &'a Profile, view: &View) -> Self {
-        let mut grouping = Grouping::new(profile, view.by);
+        Self::with(profile, Grouping::new(profile, view.by), view)
+    }
+
+    pub(super) fn with(profile: &'a Profile, mut grouping: Grouping<'a>, view: &View) -> Self {
         let [wanted, unwanted] = [&view.only, &view.without].map(|texts| {
             let matches = |symbol: &Symbol| texts.iter().any(|text| symbol.contains(text));
             Vec::from_iter(grouping.symbols.iter().map(matches))
@@ -38,6 +42,7 @@ impl<'a> Selection<'a> {
         Self {
             profile,
             grouping,
+            by: view.by,
             kept,
             folded,
         }
@@ -58,7 +63,10 @@ impl<'a> Selection<'a> {
 
     /// The node at which a share ends, unless it is filtered out.
     pub(crate) fn node(&self, share: &Share) -> Option<CallId> {
-        let node = (self.grouping.end)(share);
+        self.shown((self.grouping.end)(share))
+    }
+
+    fn shown(&self, node: CallId) -> Option<CallId> {
         let is_kept = self.kept.get(node.index()) != Some(&false);
         is_kept.then(|| *self.folded.get(node.index()).unwrap_or(&node))
     }
@@ -78,10 +86,14 @@ impl<'a> Selection<'a> {
 
     /// What one figure of a domain's shares rests on.
     pub(crate) fn basis(&self, domain: DomainId, metric: Metric) -> Basis {
-        if self.grouping.is_tallied && !metric.is_held() {
-            return Basis::Exact;
+        let of_sites = Basis::of(self.recording(), domain, metric);
+        match (&self.grouping.source, of_sites) {
+            (Source::Tallies, _) if !metric.is_held() => Basis::Exact,
+            (Source::Sites, absent @ Basis::Absent(_)) => absent,
+            (_, basis) => {
+                (self.by.absence(self.profile, domain, metric)).map_or(basis, Basis::Absent)
+            }
         }
-        Basis::of(self.recording(), domain, metric)
     }
 
     /// Gives sums of a domain's shares their errors, and drops what was not measured.
@@ -93,7 +105,11 @@ impl<'a> Selection<'a> {
     /// A domain's shares that pass the filters and have any figure, each with its node.
     pub(crate) fn shares(&self, domain: DomainId) -> impl Iterator<Item = (CallId, Share)> {
         let recording = self.recording();
-        let is_tallied = self.grouping.is_tallied && domain == DomainId::HOST;
+        let (is_tallied, own) = match &self.grouping.source {
+            Source::Sites => (false, None),
+            Source::Tallies => (domain == DomainId::HOST, None),
+            Source::Own(shares) => (false, Some(shares)),
+        };
         let tallies = recording.tallies.iter().filter(move |_| is_tallied);
         let tallies = tallies.map(|tally| Share {
             place: Place {
@@ -104,14 +120,20 @@ impl<'a> Selection<'a> {
             sums: tally.into(),
             site: None,
         });
-        let sites = group::sites(recording, domain).map(move |mut share| {
+        let sites = group::sites(recording, domain).take_while(move |_| own.is_none());
+        let sites = sites.map(move |mut share| {
             if is_tallied {
                 (share.sums.allocations, share.sums.allocated_bytes) = (0, 0);
             }
             share
         });
-        let shares = tallies.chain(sites).filter(|share| !share.sums.is_empty());
-        shares.filter_map(|share| Some((self.node(&share)?, share)))
+        let shares = tallies
+            .chain(sites)
+            .map(|it| ((self.grouping.end)(&it), it));
+        let own = own.into_iter().flatten().copied();
+        let shares = shares.chain(own.filter(move |it| it.1.place.domain == domain));
+        let shares = shares.filter(|(_, share)| !share.sums.is_empty());
+        shares.filter_map(|(node, share)| Some((self.shown(node)?, share)))
     }
 
     /// The shares by what they are shown as.

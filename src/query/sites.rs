@@ -12,6 +12,7 @@ use super::grouping::By;
 use super::selection::Selection;
 use crate::profile::Profile;
 use crate::profile::names::{Origin, Symbol, SymbolId};
+use crate::profile::types::BlockType;
 
 /// What a site is shown as: its innermost own frame, or the nearest thing to one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -55,6 +56,11 @@ pub struct SiteRow<'a> {
     pub(crate) location: Location,
     #[serde(flatten)]
     pub(crate) figures: Figures,
+    /// That of the blocks that make up most of its bytes.
+    #[serde(rename = "type")]
+    pub(crate) block_type: Option<String>,
+    pub(crate) live_blocks: Option<u64>,
+    pub(crate) blocks_at_peak: Option<u64>,
     #[serde(skip)]
     pub(crate) group: Group<SymbolId>,
 }
@@ -68,10 +74,17 @@ pub(crate) fn of_all_domains(profile: &Profile) -> Vec<SiteRow<'_>> {
 pub(crate) fn table(profile: &Profile, domain: DomainId) -> Vec<SiteRow<'_>> {
     let selection = Selection::all(profile, By::Stack);
     let figures = selection.figures(domain);
+    let sees_frees = selection.basis(domain, Metric::Live).is_present();
     let rows = selection.rows(domain).into_iter().map(|group| SiteRow {
         domain: &profile.recording.domains[domain.index()].name,
         location: selection.symbol(group.key).into(),
         figures: figures(group.sums),
+        block_type: [Metric::Peak, Metric::Live, Metric::Allocated]
+            .into_iter()
+            .find(|&metric| group.sums.get(metric) > 0)
+            .and_then(|metric| Some(main_type(profile, &group, metric)?.0.to_string())),
+        live_blocks: sees_frees.then_some(group.sums.live_blocks),
+        blocks_at_peak: sees_frees.then_some(group.sums.blocks_at_peak),
         group,
     });
     let mut rows: Vec<_> = rows.collect();
@@ -79,6 +92,18 @@ pub(crate) fn table(profile: &Profile, domain: DomainId) -> Vec<SiteRow<'_>> {
         |row: &SiteRow<'_>| Reverse((row.figures.bytes_at_peak, row.figures.allocated_bytes));
     rows.sort_by(|a, b| (size(a), &a.location).cmp(&(size(b), &b.location)));
     rows
+}
+
+/// The type that has most of a row's figure, and how much. Absent if most has no type.
+pub(crate) fn main_type<'a>(
+    profile: &'a Profile,
+    row: &Group<SymbolId>,
+    metric: Metric,
+) -> Option<(&'a BlockType, u64)> {
+    let shares = row.ids.iter().map(|&id| Share::of(&profile.recording, id));
+    let types = group::by(shares, |share| Some(profile.site_type(share.site?)));
+    let main = types.iter().min_by_key(|it| Reverse(it.sums.get(metric)))?;
+    Some((main.key?, main.sums.get(metric)))
 }
 
 /// The rows that have some of `metric`, largest first.

@@ -85,7 +85,7 @@ impl View {
         match (self.by, self.fold) {
             (By::Stack, None) if has_own() => self.clone().fold(Fold::Deps),
             (By::Stack, None) => self.clone().fold(Fold::Std),
-            _ => self.clone(),
+            _ => self.clone().metric(self.shown_metric()),
         }
     }
 

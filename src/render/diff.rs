@@ -8,6 +8,8 @@ use serde::Serialize;
 use crate::profile::{Error, Profile};
 use crate::query::diff::Pair;
 use crate::query::diff::rows::{self, DomainDiff};
+use crate::query::figures::Metric;
+use crate::query::grouping::By;
 use crate::query::view::{View, unavailable};
 
 /// What changed from one profile to another. Displayed, it is a table of the largest changes.
@@ -53,9 +55,20 @@ impl Profile {
     pub fn diff<'a>(&'a self, new: &'a Self, view: &View) -> Result<Diff<'a>, Error> {
         internal(|| {
             let pair = Pair::new([self, new], view, Pair::domains([self, new], view)?);
-            let absent = |domain: &&str| pair.absent(domain, view.metric?);
+            // Every profile has totals to compare, but not every profile has types or holders.
+            let needed = matches!(view.by, By::Type | By::Holder | By::Label | By::Purpose);
+            let absent = |domain: &&str| {
+                let has_others = || pair.absent(domain, Metric::Allocated).is_none();
+                let metric = view
+                    .metric
+                    .or(needed.then_some(Metric::Peak).filter(|_| !has_others()));
+                pair.absent(domain, metric?)
+            };
             match pair.domains.iter().map(absent).collect::<Option<Vec<_>>>() {
-                Some(reasons) => Err(unavailable(reasons.join("; "))),
+                Some(mut reasons) => {
+                    reasons.dedup();
+                    Err(unavailable(reasons.join("; ")))
+                }
                 None => Ok(Diff {
                     old: self,
                     new,

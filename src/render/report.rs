@@ -7,11 +7,14 @@ use crate::findings::{self, finding::Finding};
 use crate::profile::system::{Pressure, System};
 use crate::profile::{Profile, Reason, schema::Stored};
 use crate::query::blocks::{self, BlockRow};
+use crate::query::breakdown::{self, BreakdownRow};
 use crate::query::domains::{self, DomainRow};
+use crate::query::grouping::By;
+use crate::query::holders::rows::{self as holders, Holders, ScanRow};
 use crate::query::resident::Resident;
 use crate::query::scopes::{self, ScopeRow};
 use crate::query::sites::{self, SiteRow};
-use crate::query::threads::{self, ThreadRow};
+use crate::query::threads::{self, LiveThreads, ThreadRow};
 use crate::query::{gpu, managed, notes};
 
 /// Goes up when a field changes its meaning or goes away, but not for a new field.
@@ -36,8 +39,13 @@ pub(crate) struct Report<'a> {
     pub not_looked_for: Vec<String>,
     /// Domain by domain.
     pub sites: Vec<SiteRow<'a>>,
+    pub types: Vec<BreakdownRow<'a>>,
+    pub labels: Vec<BreakdownRow<'a>>,
+    pub holders: Option<Holders<'a>>,
+    scans: Vec<ScanRow<'a>>,
     pub scopes: Vec<ScopeRow<'a>>,
     pub threads: Vec<ThreadRow<'a>>,
+    pub live_threads: Option<LiveThreads>,
     pub gpu: gpu::GpuReport<'a>,
     #[serde(flatten)]
     pub managed: managed::Tables<'a>,
@@ -80,8 +88,13 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         findings: findings::all(profile),
         not_looked_for: findings::not_looked_for(profile),
         sites: sites::of_all_domains(profile),
+        types: breakdown::table(profile, By::Type),
+        labels: breakdown::table(profile, By::Label),
+        holders: holders::report(profile),
+        scans: holders::scans(profile),
         scopes: scopes::table(profile),
         threads: threads::table(profile),
+        live_threads: threads::live(profile),
         gpu: gpu::report(profile),
         managed: managed::tables(profile),
         blocks: blocks::table(profile),

@@ -9,6 +9,7 @@ use super::views::Views;
 use super::words::caption;
 use crate::profile::{Profile, write_atomically};
 use crate::query::figures::Metric;
+use crate::query::grouping::By;
 use crate::query::histogram::Histogram;
 use crate::query::view::View;
 
@@ -20,12 +21,17 @@ pub(crate) fn write(profile: &Profile, folder: &Path) -> io::Result<()> {
         let picture = picture.unwrap_or_else(|why| svg::message(&title, &[why]));
         write_atomically(&folder.join(name), picture.as_bytes())
     };
-    for (name, metric) in [
-        ("peak.svg", Metric::Peak),
-        ("allocated.svg", Metric::Allocated),
-        ("live.svg", Metric::Live),
+    for (name, metric, by) in [
+        ("peak.svg", Metric::Peak, By::Stack),
+        ("allocated.svg", Metric::Allocated, By::Stack),
+        ("live.svg", Metric::Live, By::Stack),
+        ("types.svg", Metric::Peak, By::Type),
+        ("holders.svg", Metric::Peak, By::Holder),
     ] {
-        let view = View::new().metric(metric);
+        if by.is_idle(profile) {
+            continue;
+        }
+        let view = View::new().metric(metric).by(by);
         let picture = flamegraph::svg(profile, &view).map_err(|why| why.to_string());
         save(name, caption::flamegraph_title(profile, &view), picture)?;
     }

@@ -10,6 +10,7 @@ mod diff;
 mod exports;
 mod file;
 mod folding;
+mod groupings;
 mod made_up;
 #[cfg(target_os = "linux")]
 mod names;

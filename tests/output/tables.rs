@@ -229,3 +229,23 @@ fn calls_that_never_ended_are_counted() {
     it.recording.since_ns = 1;
     assert_eq!(open(&it), json!([["parse", null], ["solve", null]]));
 }
+
+#[test]
+fn the_number_of_live_threads_is_given_over_time() {
+    let mut it = MadeUp::new();
+    it.recording.timeline = Timeline {
+        times_ns: vec![0, 1, 2, 3, 4, 5],
+        series: vec![Series {
+            domain: DomainId::HOST,
+            gauge: Gauge::Threads,
+            values: vec![Some(1), Some(1), None, Some(90), Some(80), Some(80)],
+        }],
+    };
+    let profile = it.profile();
+    assert_eq!(
+        json(&profile)["live_threads"],
+        json!({ "first": 1, "most": 90, "last": 80, "points": [[0, 1], [3, 90], [4, 80], [5, 80]] })
+    );
+    let text = "threads alive: 1 at 0 ns, 90 at 3 ns, 80 at 4 ns, 80 at 5 ns; at most 90";
+    assert!(profile.report().contains(text));
+}

@@ -152,7 +152,9 @@ pub fn record_marked(domain: DomainId, bytes: u64, mark: MarkId) -> Option<Held>
     let bytes = capped(bytes);
     at_caller(domain, |thread, counters, site| {
         let twin = (mark != MarkId::default()).then(|| marked(site, mark));
-        let twin = twin.flatten().and_then(|it| Some((it, thread.shard.counters(it)?)));
+        let twin = twin
+            .flatten()
+            .and_then(|it| Some((it, thread.shard.counters(it)?)));
         let (site, counters) = twin.unwrap_or((site, counters));
         count(thread, domain, bytes, 0);
         Held {

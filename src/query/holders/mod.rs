@@ -1,7 +1,9 @@
 //! What holds the heap: a scan as a tree with names, from the roots to the blocks.
 
 mod build;
+pub(crate) mod frames;
 mod roots;
+pub(crate) mod rows;
 
 use memprof_runtime::raw::{Mode, RootKind, Scan, SiteId};
 
@@ -79,21 +81,24 @@ pub(crate) fn absent(profile: &Profile) -> Option<String> {
 }
 
 /// The fullest scan for the peak, and the last for what is live.
-#[allow(dead_code)]
-pub(crate) fn tree(profile: &Profile, metric: Metric) -> Result<Tree<'_>, String> {
-    let scans = &profile.recording.scans;
-    let scan = match metric {
+pub(crate) fn pick(scans: &[Scan], metric: Metric) -> Option<&Scan> {
+    match metric {
         Metric::Peak => scans.iter().max_by_key(|scan| scan.bytes()),
         Metric::Live => scans.last(),
-        _ => return Err("holders are known for the metrics peak and live only".into()),
-    };
-    let absent = || {
-        format!(
-            "there are no holders: {}",
-            absent(profile).unwrap_or_default()
-        )
-    };
-    Ok(build::tree(profile, scan.ok_or_else(absent)?))
+        Metric::Allocated | Metric::Allocations => None,
+    }
+}
+
+/// The scan that stands for a metric, or why none does.
+pub(crate) fn scan(profile: &Profile, metric: Metric) -> Result<&Scan, String> {
+    pick(&profile.recording.scans, metric).ok_or_else(|| match absent(profile) {
+        Some(why) => format!("there are no holders: {why}"),
+        None => "holders are known for the metrics peak and live only".into(),
+    })
+}
+
+pub(crate) fn tree(profile: &Profile, metric: Metric) -> Result<Tree<'_>, String> {
+    Ok(build::tree(profile, scan(profile, metric)?))
 }
 
 /// Every scan, oldest first.
@@ -115,7 +120,6 @@ impl Node<'_> {
 
 impl<'a> Tree<'a> {
     /// The positions of the roots, the one that retains most first.
-    #[allow(dead_code)]
     pub(crate) fn roots(&self) -> Vec<usize> {
         let mut roots =
             Vec::from_iter((0..self.nodes.len()).filter(|&at| self.nodes[at].parent.is_none()));

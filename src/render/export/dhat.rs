@@ -16,6 +16,8 @@ use crate::query::view::View;
 const SHORT_LIVED_US: u64 = 10;
 /// The viewer insists on both figures, and memprof measures neither exactly.
 const CAVEAT: &str = "Max is a lower bound, and lifetimes are estimates";
+/// It insists on totals too.
+const HELD_ONLY: &str = "Total is a lower bound: the larger of the figures at t-gmax and t-end";
 
 #[derive(Serialize)]
 struct File<'a> {
@@ -93,6 +95,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
         totals.name
     )];
     mode.extend(source.has_held.then(|| CAVEAT.into()));
+    mode.extend((!source.has_made).then(|| HELD_ONLY.into()));
     mode.extend(source.notes.iter().cloned());
     let symbols = source.selection.grouping.symbols.iter();
     let names = symbols.map(|symbol| printable(&symbol.to_string()).into_owned());
@@ -123,9 +126,15 @@ impl Serialize for Points<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.entries.iter().map(|entry| {
             let frames = self.source.frames(entry.key.0);
+            let sums = entry.sums;
+            let (allocated_bytes, allocations) = match self.source.has_made {
+                true => (sums.allocated_bytes, sums.allocations),
+                false => (sums.bytes_at_peak, sums.blocks_at_peak)
+                    .max((sums.live_bytes, sums.live_blocks)),
+            };
             Point {
-                allocated_bytes: entry.sums.allocated_bytes,
-                allocations: entry.sums.allocations,
+                allocated_bytes,
+                allocations,
                 held: self
                     .source
                     .has_held

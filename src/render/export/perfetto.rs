@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use crate::profile::{Error, Profile, printable};
 use crate::query::figures::{Basis, Metric};
-use crate::query::group::Share;
 use crate::query::selection::Selection;
 use crate::query::view::{View, unavailable};
 use crate::query::{domains, history};
@@ -62,6 +61,11 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
             "a Perfetto trace has live bytes over time; allocations are not recorded over time",
         ));
     }
+    let absence = |&domain: &DomainId| view.by.absence(profile, domain, Metric::Live);
+    if let Some(mut reasons) = wanted.iter().map(absence).collect::<Option<Vec<_>>>() {
+        reasons.dedup();
+        return Err(unavailable(reasons.join("; ")));
+    }
     let mut trace = Trace {
         events: Vec::new(),
         pid: profile.process.pid,
@@ -78,10 +82,10 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
         if !wanted.contains(&row.id) {
             continue;
         }
-        let basis = Basis::of(recording, row.id, Metric::Live);
+        let basis = selection.basis(row.id, Metric::Live);
         trace.gauges(recording, row.id);
         if basis.is_present() {
-            trace.sites(&selection, row.id, &basis);
+            trace.rows(&selection, view, row.id, &basis);
         }
         if let Some(time_ns) = row.peak_ns {
             let peak = json!({ "bytes": row.peak_bytes });
@@ -139,20 +143,15 @@ impl Trace {
         }
     }
 
-    /// A track for each of the sites, scopes or threads that ever held most.
-    fn sites(&mut self, selection: &Selection<'_>, domain: DomainId, basis: &Basis) {
-        let recording = selection.recording();
-        let points = history::points(recording, |site| {
-            let share = Some(Share::of(recording, site)).filter(|it| it.place.domain == domain);
-            Some(selection.location(selection.node(&share?)?))
-        });
-        let domain = &recording.domains[domain.index()].name;
+    /// A track for each of the rows that ever held most.
+    fn rows(&mut self, selection: &Selection<'_>, view: &View, domain: DomainId, basis: &Basis) {
+        let (times, tracks) = history::tracks(selection, view, domain);
+        let domain = &selection.recording().domains[domain.index()].name;
         let mark = if *basis == Basis::Exact { "" } else { "~" };
-        for (symbol, values) in history::series(&points).into_iter().take(MAX_SITE_TRACKS) {
-            let name = format!("{domain}: {mark}{}", selection.symbol(symbol));
+        for (name, values) in tracks.into_iter().take(MAX_SITE_TRACKS) {
             // A counter keeps its last value, so one that is too small to be listed must fall.
-            for (point, bytes) in points.iter().zip(values) {
-                self.count(&name, point.time_ns, bytes);
+            for (&time_ns, bytes) in times.iter().zip(values) {
+                self.count(&format!("{domain}: {mark}{name}"), time_ns, bytes);
             }
         }
     }

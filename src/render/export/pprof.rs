@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 
 use flate2::{Compression, write::GzEncoder};
 use memprof_runtime::raw::Module;
@@ -36,7 +37,7 @@ const TYPES: [(&str, &str); 6] = [
     ("peak_objects", "count"),
     ("peak_space", "bytes"),
 ];
-pub(super) const GO_TYPES: usize = 4;
+pub(super) const GO_TYPES: Range<usize> = 0..4;
 
 fn values(sums: &Sums) -> [u64; TYPES.len()] {
     [
@@ -57,9 +58,10 @@ pub(crate) fn write(
 ) -> Result<(), Error> {
     let (source, recording) = (Source::new(profile, view)?, &profile.recording);
     let (types, usual) = match audience {
-        _ if !source.has_held => (2, Metric::Allocated),
+        _ if !source.has_held => (0..2, Metric::Allocated),
+        _ if !source.has_made => (2..TYPES.len(), Metric::Peak),
         Audience::Scraper => (GO_TYPES, Metric::Live),
-        Audience::Person => (TYPES.len(), Metric::Peak),
+        Audience::Person => (0..TYPES.len(), Metric::Peak),
     };
     let mut writer = Writer::new(profile, types, view.metric.unwrap_or(usual), out);
     let totals = &recording.domains[source.domain.index()];
@@ -104,13 +106,14 @@ pub(crate) fn write(
 pub(super) struct Writer<W: Write> {
     out: BufWriter<GzEncoder<W>>,
     tables: proto::Profile,
+    types: Range<usize>,
     strings: FxHashMap<String, i64>,
     functions: FxHashMap<(i64, i64), u64>,
 }
 
 impl<W: Write> Writer<W> {
-    /// A profile with the first `types` sample types, of which readers show `first`.
-    pub(super) fn new(profile: &Profile, types: usize, first: Metric, out: W) -> Self {
+    /// A profile with these of the sample types, of which readers show `first`.
+    pub(super) fn new(profile: &Profile, types: Range<usize>, first: Metric, out: W) -> Self {
         let recording = &profile.recording;
         let started_ns = profile.process.started_unix_ms.saturating_mul(1_000_000);
         let mut writer = Self {
@@ -120,6 +123,7 @@ impl<W: Write> Writer<W> {
                 period: signed(recording.sample_bytes.unwrap_or(1)),
                 ..proto::Profile::default()
             },
+            types: types.clone(),
             strings: FxHashMap::default(),
             functions: FxHashMap::default(),
         };
@@ -129,7 +133,7 @@ impl<W: Write> Writer<W> {
             unit: writer.string(unit),
         };
         let period_type = value_type(&("space", "bytes"));
-        writer.tables.sample_types = TYPES[..types].iter().map(value_type).collect();
+        writer.tables.sample_types = TYPES[types].iter().map(value_type).collect();
         writer.tables.period_type = Some(period_type);
         writer.tables.default_sample_type = writer.string(match first {
             Metric::Allocations => "alloc_objects",
@@ -220,7 +224,7 @@ impl<W: Write> Writer<W> {
         sums: &Sums,
         labels: Vec<proto::Label>,
     ) -> io::Result<()> {
-        let values = values(sums).map(signed)[..self.tables.sample_types.len()].to_vec();
+        let values = values(sums).map(signed)[self.types.clone()].to_vec();
         let part = proto::Profile {
             samples: vec![proto::Sample {
                 location_ids,

@@ -13,6 +13,8 @@ use crate::render::words::caption;
 pub(super) struct Source<'a> {
     pub selection: Selection<'a>,
     pub domain: DomainId,
+    /// Whether there are allocations and their bytes.
+    pub has_made: bool,
     /// Whether there are live and peak figures.
     pub has_held: bool,
     /// What qualifies the figures.
@@ -26,16 +28,24 @@ impl<'a> Source<'a> {
         let recording = &profile.recording;
         let domain = view.domains(recording)?[0];
         let selection = Selection::new(profile, view);
-        let wanted = selection.basis(domain, view.metric.unwrap_or(Metric::Allocated));
-        if let Some(why) = wanted.absence() {
+        let [made, held] = [Metric::Allocated, Metric::Live].map(|it| selection.basis(domain, it));
+        let absence = match view.metric {
+            Some(metric) => selection.basis(domain, metric).absence(),
+            None => made.clone().absence().and(held.clone().absence()),
+        };
+        if let Some(why) = absence {
             return Err(unavailable(why));
         }
-        let held = selection.basis(domain, Metric::Live);
-        let mut notes = caption::notes(recording, view, [&held]);
-        notes.extend(held.clone().absence());
+        let unbound = View {
+            metric: None,
+            ..view.clone()
+        };
+        let mut notes = caption::notes(recording, &unbound, [&held]);
+        notes.extend([&made, &held].iter().filter_map(|&it| it.clone().absence()));
         Ok(Self {
             selection,
             domain,
+            has_made: made.is_present(),
             has_held: held.is_present(),
             notes,
             view,

@@ -51,7 +51,7 @@ pub(crate) fn svg(profile: &Profile, view: &View) -> Result<String, Error> {
     let view = &view.for_picture(profile);
     let flame = &Flame::new(profile, view, &PRUNING)?;
     let title = caption::flamegraph_title(profile, view);
-    let mut notes = vec![totals(profile, flame)];
+    let mut notes = vec![totals(profile, view, flame)];
     notes.extend(flame.absent.iter().cloned());
     notes.extend(caption::notes(
         &profile.recording,
@@ -75,8 +75,15 @@ pub(crate) fn svg(profile: &Profile, view: &View) -> Result<String, Error> {
     compose(flame, &title, &notes, &legend, &|at| {
         let frame = &flame.frames[at];
         let share = units::percent(frame.weight.value, flame.frames[frame.root].weight.value);
+        let mark = flame.error(frame).map_or("", |_| "~");
+        let counted = |noun| format!(" in {mark}{}", units::counted(frame.weight.blocks, noun));
+        let count = match view.by {
+            By::Type if flame.metric.is_held() => counted("block"),
+            By::Label if flame.metric.is_held() => counted("resource"),
+            _ => String::new(),
+        };
         Paint {
-            figures: format!("{}, {share}", amount(flame, frame)),
+            figures: format!("{}{count}, {share}", amount(flame, frame)),
             fill: colour(flame.symbol(frame)),
         }
     })
@@ -110,13 +117,14 @@ pub(crate) fn compose(
     Ok(finished.ok_or_else(|| io::Error::other("inferno's SVG is not that of version 0.12.8"))?)
 }
 
-fn totals(profile: &Profile, flame: &Flame<'_>) -> String {
+fn totals(profile: &Profile, view: &View, flame: &Flame<'_>) -> String {
     if flame.roots.is_empty() {
         return "There is nothing in this view: its total is zero.".into();
     }
+    let is_peak = flame.metric == Metric::Peak && view.by != By::Holder;
     let domains = flame.roots.iter().zip(&flame.frames).map(|(root, frame)| {
         let error = profile.recording.domains[root.domain.index()].peak_error_bytes;
-        let bound = (flame.metric == Metric::Peak && error > 0)
+        let bound = (is_peak && error > 0)
             .then(|| format!(" (the peak is known to within {})", units::bytes(error)));
         format!(
             "{} {}{}",
@@ -126,7 +134,7 @@ fn totals(profile: &Profile, flame: &Flame<'_>) -> String {
         )
     });
     let mut text = domains.collect::<Vec<_>>().join(", ") + ".";
-    if flame.metric == Metric::Peak && flame.roots.len() > 1 {
+    if is_peak && flame.roots.len() > 1 {
         text += " Each domain is shown at its own peak.";
     }
     if flame.pruned {

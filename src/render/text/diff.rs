@@ -44,7 +44,8 @@ pub(crate) fn all_notes(pair: &Pair<'_>) -> Vec<String> {
     for domain in &pair.domains {
         notes.extend(metrics(pair).filter_map(|metric| pair.absent(domain, metric)));
     }
-    notes.dedup();
+    let mut seen = std::collections::HashSet::new();
+    notes.retain(|note| seen.insert(note.clone()));
     notes.extend(diff::notes(pair));
     notes
 }

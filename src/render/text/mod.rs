@@ -2,6 +2,7 @@
 
 #[cfg(feature = "render")]
 pub(super) mod check;
+mod contents;
 #[cfg(feature = "render")]
 pub(super) mod diff;
 #[cfg(feature = "cli")]
@@ -44,15 +45,19 @@ pub(crate) fn report(profile: &Profile) -> String {
     }
     findings::section(&report, out);
     domains(&report.domains, out);
+    (report.holders.iter()).for_each(|it| contents::holders(it, out));
     for rows in report.sites.chunk_by(|a, b| a.domain == b.domain) {
         if let Some(domain) = report.domains.iter().find(|it| it.name == rows[0].domain) {
             top_sites(profile, domain, rows, out);
         }
     }
+    contents::breakdown("Types", "blocks", &report.types, out);
+    contents::breakdown("Labels", "resources", &report.labels, out);
     blocks(&report, out);
     scopes::scopes(&report.scopes, out);
     scopes::open_calls(&report.scopes, &cells::moment(&profile.process.reason), out);
     scopes::threads(&report.threads, out);
+    (report.live_threads.iter()).for_each(|it| scopes::live_threads(it, out));
     managed::sections(&report.managed, out);
     gpu::sections(profile, &report.gpu, out);
     system::section(&report, out);
@@ -92,13 +97,26 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, rows: &[SiteRow<'_>], ou
         out.section(&heading, "||<", (ranked, MAX_SITES), |table, row| {
             let mut add = |value: u64, error: Option<u64>, what: String| {
                 let amount = cells::with_error(metric, value, error);
-                table.row([amount, units::percent(value, whole), name(what)]);
+                table.row([amount, units::percent(value, whole), what]);
             };
             let value = row.figures.get(metric).unwrap_or_default();
-            add(value, row.figures.error(metric), row.location.to_string());
+            let what = match sites::main_type(profile, &row.group, metric) {
+                Some((it, part)) if part == value => format!(": {}", name(it)),
+                Some((it, part)) if part > value / 2 => format!(": mostly {}", name(it)),
+                _ => String::new(),
+            };
+            add(
+                value,
+                row.figures.error(metric),
+                name(&row.location) + &what,
+            );
             let makers = sites::made_by(profile, row, metric).into_iter();
             for it in makers.take(MAX_MAKERS).filter(|it| it.value > whole / 20) {
-                add(it.value, it.error, format!("  of which in {}", it.function));
+                add(
+                    it.value,
+                    it.error,
+                    name(format!("  of which in {}", it.function)),
+                );
             }
         });
     }

@@ -7,7 +7,7 @@ use crate::query::figures::{Figures, METRICS, Metric};
 use crate::query::group;
 use crate::query::percentiles::Spread;
 use crate::query::scopes::{ScopeFigures, ScopeRow};
-use crate::query::threads::ThreadRow;
+use crate::query::threads::{LiveThreads, ThreadRow};
 use crate::render::words::cells::{figure, or_absent};
 
 const FIGURES: &str = "at the peak|live|allocated|allocations";
@@ -92,4 +92,23 @@ pub(super) fn threads(rows: &[ThreadRow<'_>], out: &mut Text) {
             .concat(),
         );
     });
+}
+
+/// A few counts from the first to the last, so that a rise shows.
+pub(super) fn live_threads(LiveThreads { most, points, .. }: &LiveThreads, out: &mut Text) {
+    const STEPS: usize = 5;
+    let mut shown =
+        Vec::from_iter((0..=STEPS).map(|step| points[step * (points.len() - 1) / STEPS]));
+    shown.dedup();
+    let shown = shown
+        .iter()
+        .map(|&(ns, threads)| format!("{} at {}", count(threads), duration(ns)));
+    if *most > 1 {
+        let text = format!(
+            "{}; at most {}",
+            Vec::from_iter(shown).join(", "),
+            count(*most)
+        );
+        out.paragraph("  threads alive: ", &text);
+    }
 }

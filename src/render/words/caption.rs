@@ -11,12 +11,15 @@ use crate::query::figures::{Basis, Metric};
 use crate::query::fold::Fold;
 use crate::query::grouping::By;
 use crate::query::histogram::Histogram;
+use crate::query::holders;
 use crate::query::view::View;
 
 const PROGRAM_WIDTH: usize = 40;
 
 pub(crate) fn flamegraph_title(profile: &Profile, view: &View) -> String {
     let what = match view.shown_metric() {
+        Metric::Peak if view.by == By::Holder => "memory at the fullest scan".into(),
+        Metric::Live if view.by == By::Holder => "memory at the last scan".into(),
         Metric::Peak => "memory held at the peak".into(),
         Metric::Live => format!("memory live {}", cells::moment(&profile.process.reason)),
         Metric::Allocated => "bytes allocated in all".into(),
@@ -106,6 +109,9 @@ pub(crate) fn notes<'a>(
     notes.extend(folded.map(|what| {
         format!("each call into {what} is one frame; --fold none shows what is inside")
     }));
+    if view.by == By::Holder {
+        notes.extend(scan_notes(recording, view.metric));
+    }
     for basis in bases {
         if let Basis::Sampled(distance) = *basis {
             notes.push(cells::sampling_note(distance));
@@ -114,4 +120,24 @@ pub(crate) fn notes<'a>(
     notes.extend(cells::reset_note(recording));
     notes.extend(recording.limits.iter().map(|limit| limit.message.clone()));
     notes
+}
+
+/// Which scans stand for the peak and for the live bytes, or for `metric` alone.
+fn scan_notes(recording: &Snapshot, metric: Option<Metric>) -> impl Iterator<Item = String> {
+    let scans = [(Metric::Peak, "fullest"), (Metric::Live, "last")].into_iter();
+    let wanted = scans.filter(move |it| metric.is_none_or(|metric| metric == it.0));
+    wanted.filter_map(|(metric, which)| {
+        let scan = holders::pick(&recording.scans, metric)?;
+        let (time, bytes) = (units::duration(scan.time_ns), units::bytes(scan.bytes()));
+        let mut note = format!("the {which} scan was at {time} and found {bytes}");
+        if let (Metric::Peak, Some(host)) = (metric, recording.domains.first()) {
+            note += &format!("; the host's peak was {}", units::bytes(host.peak_bytes));
+        }
+        note.extend(
+            scan.partial
+                .iter()
+                .map(|why| format!("; the scan is partial: {why}")),
+        );
+        Some(note)
+    })
 }

@@ -32,11 +32,19 @@ pub(crate) fn relative(change: &Change) -> String {
 /// What qualifies a comparison.
 pub(crate) fn notes(pair: &Pair<'_>) -> Vec<String> {
     let [old, new] = pair.sides.each_ref().map(|side| side.profile);
-    let mut all = fairness::warnings(old, new, pair.view.by == By::Stack);
+    let mut all = fairness::warnings(
+        old,
+        new,
+        matches!(pair.view.by, By::Stack | By::Type | By::Holder),
+    );
     // Without a recording, these are the notes on the view alone.
     all.extend(caption::notes(&Default::default(), &pair.view, []));
+    let unfiltered = View {
+        metric: pair.view.metric,
+        ..View::new().by(pair.view.by)
+    };
     let [of_old, of_new] = [old, new].map(|profile| {
-        let mut found = caption::notes(&profile.recording, &View::new(), []);
+        let mut found = caption::notes(&profile.recording, &unfiltered, []);
         if pair.view.by == By::Stack {
             found.extend(notes::about_names(profile));
         }

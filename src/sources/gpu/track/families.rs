@@ -56,9 +56,16 @@ impl Families {
     fn add(&mut self, label: &str) -> LabelId {
         let pieces = pieces(label);
         let texts = Vec::from_iter(pieces.iter().step_by(2).cloned());
-        let at = self.positions.get(&texts).copied().unwrap_or(self.names.len());
+        let at = self
+            .positions
+            .get(&texts)
+            .copied()
+            .unwrap_or(self.names.len());
         if let Some(name) = self.names.get_mut(at) {
-            let varied = name.iter_mut().zip(pieces).filter(|(known, new)| *known != new);
+            let varied = name
+                .iter_mut()
+                .zip(pieces)
+                .filter(|(known, new)| *known != new);
             varied.for_each(|(known, _)| ANY_NUMBER.clone_into(known));
         } else if at < LABEL_FAMILIES {
             self.positions.insert(texts, at);
@@ -97,9 +104,19 @@ mod tests {
     #[test]
     fn only_the_numbers_that_vary_are_replaced() {
         let mut families = Families::new();
-        let labels = ["layer 9 conv2d", "rgba8", "layer 10 conv2d", "0x7fa0 网", "0xb1 网", "rgba"];
+        let labels = [
+            "layer 9 conv2d",
+            "rgba8",
+            "layer 10 conv2d",
+            "0x7fa0 网",
+            "0xb1 网",
+            "rgba",
+        ];
         assert_eq!(labels.map(|it| families.add(it).0), [1, 2, 1, 3, 3, 4]);
-        assert_eq!(families.names(), ["layer # conv2d", "rgba8", "# 网", "rgba"]);
+        assert_eq!(
+            families.names(),
+            ["layer # conv2d", "rgba8", "# 网", "rgba"]
+        );
     }
 
     #[test]

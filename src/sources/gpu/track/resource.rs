@@ -7,7 +7,7 @@ use memprof_runtime::domain::Held;
 use memprof_runtime::raw::SiteId;
 
 use super::traffic::ResourceTraffic;
-use crate::profile::gpu::{LabelId, Holders, Kind, Resource, State};
+use crate::profile::gpu::{Holders, Kind, LabelId, Resource, State};
 
 /// A resource's number on its device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

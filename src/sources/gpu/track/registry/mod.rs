@@ -220,7 +220,10 @@ impl Registry {
         if let Some(entry) = self.entries.get_mut(&id) {
             let label = entry.family();
             let twin = || domain::marked(site, label.with(domain::mark_of(site)));
-            let site = (label != LabelId::NONE).then(twin).flatten().unwrap_or(site);
+            let site = (label != LabelId::NONE)
+                .then(twin)
+                .flatten()
+                .unwrap_or(site);
             entry.held.iter_mut().for_each(|held| held.move_to(site));
             entry.spec.shape = None;
         }

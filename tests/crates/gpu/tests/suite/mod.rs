@@ -4,6 +4,7 @@ mod agreement;
 mod cases;
 mod failures;
 mod findings;
+mod labels;
 mod other_code;
 mod pool;
 pub mod rig;

@@ -5,3 +5,4 @@ mod growth;
 mod holders;
 mod rig;
 mod types;
+mod views;
