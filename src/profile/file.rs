@@ -14,7 +14,7 @@ const MAGIC: &[u8; 8] = b"MEMPROF\0";
 const VERSION: u32 = 2;
 const HEADER_BYTES: usize = 32;
 const MAX_PACKED_BYTES: u64 = 256 << 20;
-const MAX_UNPACKED_BYTES: u64 = 1 << 30;
+const MAX_UNPACKED_BYTES: u64 = 384 << 20;
 
 /// The bytes of a whole file.
 pub(super) fn encode(contents: &impl Serialize) -> Result<Vec<u8>, Error> {
@@ -34,7 +34,7 @@ pub(super) fn encode(contents: &impl Serialize) -> Result<Vec<u8>, Error> {
 }
 
 /// Reads a whole file, and no more of it than its header allows.
-pub(super) fn decode<T: DeserializeOwned>(mut file: impl Read) -> Result<T, Error> {
+pub(super) fn unpack(mut file: impl Read) -> Result<Vec<u8>, Error> {
     let header = read_up_to(&mut file, HEADER_BYTES as u64)?;
     check_start(&header)?;
     let (packed_bytes, unpacked_bytes) = (number(&header[12..20]), number(&header[20..28]));
@@ -52,11 +52,14 @@ pub(super) fn decode<T: DeserializeOwned>(mut file: impl Read) -> Result<T, Erro
     if u64::from(checksum(&header, &packed)) != number(&header[28..]) {
         return Err(damaged("its checksum is wrong"));
     }
-    let unpacked = read_up_to(DeflateDecoder::new(&packed[..]), unpacked_bytes + 1)
+    read_up_to(DeflateDecoder::new(&packed[..]), unpacked_bytes + 1)
         .ok()
         .filter(|unpacked| unpacked.len() as u64 == unpacked_bytes)
-        .ok_or_else(|| damaged("it does not unpack to its stated length"))?;
-    rmp_serde::from_slice(&unpacked).map_err(|error| match error {
+        .ok_or_else(|| damaged("it does not unpack to its stated length"))
+}
+
+pub(super) fn decode<T: DeserializeOwned>(unpacked: &[u8]) -> Result<T, Error> {
+    rmp_serde::from_slice(unpacked).map_err(|error| match error {
         // The checksum held, so fields beyond ours are a later release's.
         rmp_serde::decode::Error::LengthMismatch(_) => newer("it has fields that are unknown here"),
         error => damaged(&error.to_string()),

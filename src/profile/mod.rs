@@ -8,6 +8,7 @@ mod error;
 mod file;
 mod frame_filter;
 pub(crate) mod gpu;
+mod limits;
 mod locate;
 pub(crate) mod managed;
 mod mode;
@@ -35,6 +36,7 @@ pub use error::{Error, ErrorKind};
 pub(crate) use file::write_atomically;
 #[cfg(feature = "cli")]
 pub use locate::__locate;
+pub(crate) use locate::run_of;
 pub use mode::Mode;
 use names::{Files, Names, Symbol};
 pub(crate) use process::{Process, Reason};
@@ -122,9 +124,14 @@ impl Profile {
     // PERF: the decoder is a third of this crate's code. Being generic, it is compiled only by the
     // programs that read profiles, which few do.
     pub fn read(reader: impl Read) -> Result<Self, Error> {
-        let contents = file::decode(reader)?;
-        validate::contents(&contents)?;
-        Ok(Self::with(contents, false))
+        let unpacked = internal(|| file::unpack(reader))?;
+        with_large_stack(move || {
+            limits::check_counts(&unpacked)?;
+            let contents = file::decode(&unpacked)?;
+            limits::check_tables(&contents)?;
+            validate::contents(&contents)?;
+            Ok(Self::with(contents, false))
+        })
     }
 
     /// Writes the profile with its function names, so that reading it needs no binary.

@@ -81,7 +81,7 @@ macro_rules! stored {
 }
 
 stored!([T] Vec<T>, |it, out| out.collect_seq(it.iter().map(Out)),
-    |input| Deserialize::deserialize(input).map(|it: Vec<_>| it.into_iter().map(|In(it)| it).collect()));
+    |input| Deserialize::deserialize(input).map(|it: Vec<_>| it.into_iter().map(|In(it)| it).collect::<Box<[T]>>().into()));
 stored!([T] Option<T>, |it, out| it.as_ref().map(Out).serialize(out),
     |input| Deserialize::deserialize(input).map(|it: Option<_>| it.map(|In(it)| it)));
 stored!([T] Box<T>, |it, out| T::serialize(it, out), |input| T::deserialize(input).map(Box::new));

@@ -84,7 +84,7 @@ fn each_fault_is_named_in_one_line() {
         (with(8, 2), ErrorKind::Newer, "newer"),
         (pack(&more_fields), ErrorKind::Newer, "newer"),
         (with(16, 1), ErrorKind::TooLarge, "the limit is 256 MiB"),
-        (with(24, 1), ErrorKind::TooLarge, "the limit is 1024 MiB"),
+        (with(24, 1), ErrorKind::TooLarge, "the limit is 384 MiB"),
     ];
     for (bytes, kind, words) in cases {
         let error = open(&bytes).unwrap_err();
@@ -247,4 +247,54 @@ fn a_reader_gives_the_profile_or_its_own_error() {
     let error = Profile::open("no/such/file").unwrap_err();
     let cause = error.source().unwrap().downcast_ref::<std::io::Error>();
     assert_eq!(cause.unwrap().kind(), std::io::ErrorKind::NotFound);
+}
+
+/// `count` copies of one value, as a list.
+fn list_of(count: u32, value: &[u8]) -> Vec<u8> {
+    [
+        &[0xdd],
+        &count.to_be_bytes()[..],
+        &value.repeat(count as usize),
+    ]
+    .concat()
+}
+
+#[test]
+fn a_small_file_that_stands_for_too_much_is_refused() {
+    let mut threads = sample();
+    threads.recording.threads = vec![String::new(); 100_001];
+    let stated_only = [&[0xdd][..], &300_000_000_u32.to_be_bytes()].concat();
+    for (contents, words) in [
+        (stated_only, "12,000,000 rows"),
+        (list_of(4_000_001, b"\xa0"), "4,000,000 names"),
+        (threads.contents(), "100,000 thread names"),
+    ] {
+        let error = open(&pack(&contents)).unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::TooLarge && error.to_string().contains(words),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn latest_means_the_newest_run_where_there_is_no_link() {
+    let out = tempfile::tempdir().unwrap();
+    for (name, bytes) in [
+        ("app-20260101T000000Z-7", 1),
+        ("app-2-20260101T000000Z-8", 2),
+        ("notes", 3),
+    ] {
+        let (mut it, path) = (MadeUp::new(), out.path().join(name).join("a.memprof"));
+        fs::create_dir(path.parent().unwrap()).unwrap();
+        it.held(&["app::main"], bytes);
+        it.save(&path);
+        let file = fs::File::options().write(true).open(path).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(bytes * 1000))
+            .unwrap();
+    }
+    for (name, bytes) in [("", 2), ("latest", 2), ("app-latest", 1)] {
+        let profile = Profile::open(out.path().join(name)).unwrap();
+        assert_eq!(json(&profile)["domains"][0]["peak_bytes"], bytes, "{name}");
+    }
 }
