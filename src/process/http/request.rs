@@ -13,7 +13,6 @@ const MAX_HEADERS: usize = 64;
 
 /// Who is served.
 pub(super) struct Rules {
-    is_loopback: bool,
     token: Option<String>,
 }
 
@@ -30,7 +29,7 @@ impl Rules {
         if !is_loopback && token.is_none() {
             return Err("any address but loopback needs MEMPROF_TOKEN".into());
         }
-        Ok(Self { is_loopback, token })
+        Ok(Self { token })
     }
 
     /// `None` while the head is not whole.
@@ -52,12 +51,11 @@ impl Rules {
     }
 
     fn admit(&self, head: &httparse::Request<'_, '_>) -> Result<(), Refusal> {
-        // A web page can point its own host name at 127.0.0.1, and then read the answers.
-        if self.is_loopback && !header(head, "Host").is_some_and(names_loopback) {
-            return Err(Refusal::ForeignHost);
-        }
         let Some(token) = &self.token else {
-            return Ok(());
+            // A web page can point its own host name at 127.0.0.1, and then read the answers. It
+            // does not know a token, so with one, a proxy may pass any name on.
+            let is_local = header(head, "Host").is_some_and(names_loopback);
+            return is_local.then_some(()).ok_or(Refusal::ForeignHost);
         };
         match header(head, "Authorization").and_then(offered_token) {
             Some(offered) if offered.ct_eq(token.as_bytes()).into() => Ok(()),

@@ -57,7 +57,7 @@ impl From<Refusal> for Response {
             Refusal::ForeignHost => (
                 "403 Forbidden",
                 "",
-                "the Host header must be localhost or a loopback address",
+                "the Host header must be localhost or a loopback address; behind a proxy, set MEMPROF_TOKEN",
             ),
             Refusal::Absent(why) => ("404 Not Found", "", &**why),
             Refusal::Method => (

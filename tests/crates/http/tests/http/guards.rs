@@ -27,7 +27,7 @@ fn there_is_no_socket_unless_it_is_asked_for_and_allowed() {
 }
 
 #[test]
-fn every_path_needs_the_token_and_a_local_host() {
+fn every_path_needs_the_token_whatever_the_host() {
     let served = serve(&[("MEMPROF_TOKEN", "sesame"), ("MEMPROF_MODE", "counters")]);
     let ask = |path, host, token| {
         served.ask(&format!(
@@ -37,9 +37,10 @@ fn every_path_needs_the_token_and_a_local_host() {
     for path in PATHS {
         assert_has(&served.get(path).text(401), &["MEMPROF_TOKEN"]);
         ask(path, "localhost", "sesam").text(401);
-        assert_has(&ask(path, "app.example", "sesame").text(403), &["Host"]);
+        ask(path, "app.example", "sesam").text(401);
     }
     ask("/metrics", "localhost", "sesame").text(200);
+    ask("/metrics", "app.example", "sesame").text(200);
     assert!(!served.program.stderr().contains("sesame"));
 }
 
