@@ -12,8 +12,8 @@ struct Version {
     controller: &'static str,
     limit_files: &'static [&'static str],
     usage_file: &'static str,
-    /// The lines of `memory.stat` that count file cache.
-    cache: [&'static str; 2],
+    /// The lines of `memory.stat` that count caches which the kernel can drop.
+    cache: &'static [&'static str],
 }
 
 const VERSIONS: [Version; 2] = [
@@ -23,7 +23,7 @@ const VERSIONS: [Version; 2] = [
         controller: "",
         limit_files: &["memory.max", "memory.high"],
         usage_file: "memory.current",
-        cache: ["active_file", "inactive_file"],
+        cache: &["active_file", "inactive_file", "slab_reclaimable"],
     },
     Version {
         limit: Limit::CgroupV1,
@@ -31,7 +31,7 @@ const VERSIONS: [Version; 2] = [
         controller: "memory",
         limit_files: &["memory.limit_in_bytes"],
         usage_file: "memory.usage_in_bytes",
-        cache: ["total_active_file", "total_inactive_file"],
+        cache: &["total_active_file", "total_inactive_file"],
     },
 ];
 
@@ -72,8 +72,10 @@ impl Version {
     fn load(&self, folder: &Path) -> Option<Load> {
         let number = |file: &str| text(&folder.join(file)).trim().parse::<u64>().ok();
         let limits = self.limit_files.iter().filter_map(|file| number(file));
-        let limit_bytes = limits.filter(|it| (1..UNLIMITED_FROM).contains(it)).min()?;
         let stat = text(&folder.join("memory.stat"));
+        // On ECS and Fargate the limit is on a parent that the container cannot see.
+        let limits = limits.chain(field(&stat, "hierarchical_memory_limit"));
+        let limit_bytes = limits.filter(|it| (1..UNLIMITED_FROM).contains(it)).min()?;
         let cache = self.cache.iter().filter_map(|name| field(&stat, name));
         let used_bytes = cache.fold(number(self.usage_file)?, u64::saturating_sub);
         Some(load(self.limit, limit_bytes, used_bytes))
@@ -144,10 +146,28 @@ mod tests {
             ("sys/fs/cgroup/pod/memory.current", "900\n"),
             (
                 "sys/fs/cgroup/pod/memory.stat",
-                "inactive_file 200\nactive_file 100\n",
+                "inactive_file 200\nactive_file 60\nslab_reclaimable 40\n",
             ),
         ]);
         assert_eq!(found, Some((Limit::CgroupV2, 600, 1000)));
+    }
+
+    #[test]
+    fn a_hidden_parents_limit_counts() {
+        let found = nearest_among(&[
+            MACHINE,
+            ("proc/self/cgroup", "4:memory:/\n"),
+            (
+                "sys/fs/cgroup/memory/memory.limit_in_bytes",
+                "9223372036854771712\n",
+            ),
+            ("sys/fs/cgroup/memory/memory.usage_in_bytes", "900\n"),
+            (
+                "sys/fs/cgroup/memory/memory.stat",
+                "hierarchical_memory_limit 1000\n",
+            ),
+        ]);
+        assert_eq!(found, Some((Limit::CgroupV1, 900, 1000)));
     }
 
     #[test]
