@@ -69,7 +69,10 @@ impl Probe for DeviceProbe {
     }
 
     fn report(&self) -> Option<Report> {
-        let report = self.device()?.generate_allocator_report()?;
+        // wgpu has a buffer of its own on every device. So a report without blocks means that the
+        // allocator is not in use, as with DX12 on Intel's Iris Xe.
+        let report = self.device()?.generate_allocator_report();
+        let report = report.filter(|report| !report.blocks.is_empty())?;
         let allocations = report.allocations.into_iter().map(|allocation| Allocation {
             name: allocation.name,
             offset: allocation.offset,
