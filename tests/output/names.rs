@@ -192,3 +192,34 @@ fn names_come_from_the_right_build_or_not_at_all() {
         "tool::add"
     );
 }
+
+#[test]
+fn a_debug_link_is_followed_to_the_right_build_only() {
+    if test_support::require("rustc")
+        .and(test_support::require("objcopy"))
+        .is_none()
+    {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let program = build(folder.path(), "tool", "-g");
+    for arguments in [
+        "--only-keep-debug --compress-debug-sections tool tool.debug",
+        "--strip-all --add-gnu-debuglink=tool.debug tool",
+    ] {
+        let mut objcopy = Command::new("objcopy");
+        assert!(
+            test_support::run(
+                objcopy
+                    .args(arguments.split(' '))
+                    .current_dir(folder.path())
+            )
+            .status
+            .success()
+        );
+    }
+    let it = record(&program);
+    assert_eq!(json(&it.profile())["sites"][0]["function"], "tool::add");
+    build(folder.path(), "tool.debug", "-g -Cpanic=abort");
+    assert!(it.profile().report().contains("tool is stripped"));
+}

@@ -240,3 +240,19 @@ pub(super) fn demangle_cpp(name: &str) -> String {
         .and_then(|it| it.demangle_with_options(&options).ok());
     demangled.unwrap_or_else(|| name.to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::demangle_cpp;
+
+    #[test]
+    fn cpp_names_lose_their_parameters_and_c_names_stay() {
+        assert_eq!(
+            demangle_cpp("_ZN7rocksdb5Arena16AllocateNewBlockEm"),
+            "rocksdb::Arena::AllocateNewBlock"
+        );
+        assert_eq!(demangle_cpp("_Znwm"), "operator new");
+        assert_eq!(demangle_cpp("f"), "f");
+        assert_eq!(demangle_cpp("_Zebra"), "_Zebra");
+    }
+}

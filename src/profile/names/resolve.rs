@@ -1,6 +1,6 @@
 //! Finds the file of each module and names every frame from it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memprof_runtime::raw::{Frame, FrameId, Module, Snapshot};
 use rustc_hash::FxHashMap;
@@ -125,9 +125,13 @@ pub(in crate::profile) fn with_binary(
             .modules
             .first()
             .map_or(&[][..], |module| &module.build_id);
+        let remedy = match wanted.is_empty() {
+            true => "; link it with one: RUSTFLAGS=\"-C link-arg=-Wl,--build-id\"",
+            false => "",
+        };
         let (has, wanted) = (describe_id(id), describe_id(wanted));
         return Err(wrong(format!(
-            "it has {has}, but the profiled program has {wanted}"
+            "it has {has}, but the profiled program has {wanted}{remedy}"
         )));
     };
     let mut names = resolve(profile, Files::Replaced(position, binary));
@@ -177,7 +181,7 @@ fn open<'a>(
     files: Files<'_>,
 ) -> Result<(Lookup<'a>, Reading), Reading> {
     // This link still leads to the running executable after a rebuild has replaced its file.
-    let (recorded, running) = (Path::new(&module.path), Path::new("/proc/self/exe"));
+    let (recorded, running) = (&*true_path(&module.path), Path::new("/proc/self/exe"));
     let candidates = match files {
         #[cfg(feature = "http")]
         Files::Skipped => return Err(Reading::Skipped),
@@ -206,6 +210,26 @@ fn open<'a>(
         }
     }
     Err(failure)
+}
+
+/// A profile stores a path as text. For each part that was not UTF-8, this finds the entry that
+/// reads the same.
+fn true_path(text: &str) -> PathBuf {
+    Path::new(text).iter().fold(PathBuf::new(), |folder, part| {
+        let is_lossy = part.to_string_lossy().contains(char::REPLACEMENT_CHARACTER);
+        let entries = is_lossy.then(|| folder.read_dir().ok()).flatten();
+        let mut names = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        folder.join(
+            names
+                .find(|name| *name.to_string_lossy() == *part)
+                .as_deref()
+                .unwrap_or(part),
+        )
+    })
 }
 
 fn name_frames(profile: &Profile, mut chains: Vec<Vec<Found>>, binaries: &Binaries<'_>) -> Names {

@@ -17,7 +17,7 @@ pub(super) struct RustName {
 pub(super) fn parse(symbol: &str) -> Option<RustName> {
     let full = match rustc_demangle::try_demangle(symbol) {
         Ok(demangled) => format!("{demangled:#}"),
-        Err(_) if split(symbol, "::").len() > 1 => symbol.to_owned(),
+        Err(_) if split(symbol, "::").len() > 1 => from_msvc(symbol),
         Err(_) => return None,
     };
     let crates = match v0_crate(symbol) {
@@ -32,6 +32,19 @@ pub(super) fn parse(symbol: &str) -> Option<RustName> {
         function: path(numbered.map_or(&full, |(name, _)| name), 0),
         crates: crates.into_iter().map(str::to_owned).collect(),
     })
+}
+
+/// MSVC's debug info has `enum2$<a::Option<T> >::expect`, `a::impl$166::any` and `closure$0`.
+fn from_msvc(name: &str) -> String {
+    let segments = split(name, "::")
+        .into_iter()
+        .filter(|it| !it.starts_with("impl$"));
+    let segments = segments.map(|segment| match segment.split_once('$') {
+        Some(("enum2", rest)) => bracketed(rest).map_or(segment, str::trim),
+        Some(("closure" | "async_fn" | "async_block", _)) => "{closure}",
+        _ => segment,
+    });
+    segments.collect::<Vec<_>>().join("::")
 }
 
 /// The path of the type that a mangled name is a method of, and how many type arguments it has.
@@ -259,6 +272,15 @@ mod tests {
                 "core::ops::FnOnce::call_once{{vtable.shim}}",
                 "core::ops::FnOnce::call_once",
             ),
+            (
+                "enum2$<core::option::Option<u8> >::expect<u8>",
+                "core::option::Option::expect",
+            ),
+            (
+                "core::slice::iter::impl$166::any<u8>",
+                "core::slice::iter::any",
+            ),
+            ("app::main::closure$0", "app::main::{closure}"),
             ("app::größe.71", "app::größe"),
         ];
         for (full, short) in cases {

@@ -16,14 +16,20 @@ pub(super) fn classify<'a>(path: &'a str, workspace: Option<&str>) -> SourcePath
     let after = |marker: &str| rest.split_once(marker).map(|(_, after)| after);
     let past_folder = |text: &'a str| Some(text.split_once('/')?.1);
 
-    let std = (after("/rustc/")
-        .and_then(past_folder)
-        .and_then(|it| it.strip_prefix("library/")))
-    .or_else(|| after("/rustlib/src/rust/library/"))
-    .or_else(|| rest.strip_prefix("/rust/deps/"));
+    // rustup has `/rustc/HASH/library/`, and each distribution a folder of its own.
+    let std = (after("/rustc/").and_then(past_folder))
+        .and_then(|it| it.strip_prefix("library/"))
+        .or_else(|| {
+            after("/library/")
+                .or(rest.strip_prefix("library/"))
+                .filter(|it| inside.is_none() && is_std_source(it))
+        })
+        .or_else(|| after("/rustlib/src/rust/library/"))
+        .or_else(|| rest.strip_prefix("/rust/deps/"));
     let downloaded = (after("/registry/src/").and_then(past_folder))
         .or_else(|| after("/git/checkouts/"))
-        .or_else(|| after("/vendor/"));
+        .or_else(|| after("/vendor/"))
+        .or_else(|| from_release(rest).filter(|_| inside.is_none()));
     let (short, origin) = match (std, downloaded, inside) {
         (Some(short), ..) => (short, Origin::Std),
         (_, Some(short), _) => (short, Origin::Dependency),
@@ -34,6 +40,34 @@ pub(super) fn classify<'a>(path: &'a str, workspace: Option<&str>) -> SourcePath
         _ => (path, Origin::Own),
     };
     SourcePath { short, origin }
+}
+
+fn is_std_source(path: &str) -> bool {
+    let folders = [
+        "std/src/",
+        "core/src/",
+        "alloc/src/",
+        "test/src/",
+        "panic_unwind/src/",
+        "stdarch/",
+    ];
+    folders.iter().any(|folder| path.starts_with(folder))
+}
+
+/// The path from a folder such as `serde-1.0.3` on. That name is all that a remapped path keeps.
+fn from_release(path: &str) -> Option<&str> {
+    let package = &path[..path.rfind("/src/")?];
+    let start = package.rfind('/').map_or(0, |at| at + 1);
+    let is_version = |text: &str| {
+        text.splitn(3, '.')
+            .filter(|it| it.starts_with(|it: char| it.is_ascii_digit()))
+            .count()
+            == 3
+    };
+    let mut endings = package[start..]
+        .match_indices('-')
+        .map(|(at, _)| &package[start + at + 1..]);
+    endings.any(is_version).then(|| &path[start..])
 }
 
 /// Splits a short path into the folder of its crate's root and the rest.
@@ -94,6 +128,31 @@ mod tests {
                 "/ws/vendor/syn/src/lib.rs",
                 "syn/src/lib.rs",
                 Origin::Dependency,
+            ),
+            (
+                "/usr/src/rustc-1.85.0/library/std/src/rt.rs",
+                "std/src/rt.rs",
+                Origin::Std,
+            ),
+            (
+                "/builddir/rustc-1.90.0-src/library/core/src/cell.rs",
+                "core/src/cell.rs",
+                Origin::Std,
+            ),
+            (
+                "/cargo/registry/25cd/syn-2.0.1/src/lib.rs",
+                "syn-2.0.1/src/lib.rs",
+                Origin::Dependency,
+            ),
+            (
+                "syn-2.0.1/src/lib.rs",
+                "syn-2.0.1/src/lib.rs",
+                Origin::Dependency,
+            ),
+            (
+                "/ws/library/core/src/lib.rs",
+                "library/core/src/lib.rs",
+                Origin::Own,
             ),
             ("/ws/core/src/lib.rs", "core/src/lib.rs", Origin::Own),
             ("/ws2/src/lib.rs", "/ws2/src/lib.rs", Origin::Dependency),
