@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fs, process};
 
-use super::run::Run;
+use super::{old_runs, run::Run};
 
 /// The id of the process that has made its folder (the high half), and the folder's number. It
 /// needs no lock, so a forked child cannot hang on it, and the child sees that it has no folder.
@@ -49,9 +49,17 @@ pub(super) fn get(run: &Run) -> io::Result<PathBuf> {
     _ = crate::profile::write_atomically(&ignored.join(".gitignore"), b"*\n");
     if !is_helper_process(run) {
         link(out, "latest", &name);
-        link(out, &format!("{}-latest", run.program), &name);
+        link(out, &format!("{}-latest", program(run)), &name);
+        if let Some(keep) = run.settings.keep_runs {
+            old_runs::remove(out, program(run), &name, keep);
+        }
     }
     Ok(folder)
+}
+
+/// As much of the program's name as leaves room for the rest, where a name can have 255 bytes.
+fn program(run: &Run) -> &str {
+    &run.program[..run.program.floor_char_boundary(200)]
 }
 
 /// `app-20261225T073856Z-4711`
@@ -65,7 +73,7 @@ fn name(run: &Run, number: u32) -> String {
     } else {
         String::new()
     };
-    format!("{}-{time}-{}{suffix}", run.program, process::id())
+    format!("{}-{time}-{}{suffix}", program(run), process::id())
 }
 
 /// A forked child whose parent still runs. A daemon, whose parent has gone, is the program.

@@ -12,6 +12,7 @@ mod gate;
 pub(crate) mod http;
 mod journal;
 mod mappings;
+mod old_runs;
 mod run;
 mod settings;
 pub(crate) mod source;

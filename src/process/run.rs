@@ -28,7 +28,12 @@ pub(super) struct Run {
 static RUN: OnceLock<Run> = OnceLock::new();
 
 pub(super) fn begin(settings: Settings, no_scans: Option<&'static str>) -> &'static Run {
-    let executable = std::env::current_exe().unwrap_or_default();
+    // Without `/proc` there is only the path that it was started by. Its build id checks that.
+    let started_by = || std::path::absolute(std::env::args_os().next()?).ok();
+    let executable = std::env::current_exe()
+        .ok()
+        .or_else(started_by)
+        .unwrap_or_default();
     RUN.get_or_init(|| Run {
         journal: (settings.report.then(|| Journal::begin(&executable))).flatten(),
         settings,

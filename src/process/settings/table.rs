@@ -41,6 +41,8 @@ settings! {
     holders: () = (), "HOLDERS", "on or off", |text| switch(text).map(drop);
     /// Made absolute, so that a later change of the working directory does not move it.
     out: PathBuf = "memprof-out".into(), "OUT", "a path", |text| Some(path(text));
+    keep_runs: Option<usize> = None, "KEEP_RUNS", "a number of at least 1, or all",
+        |text| word(text, &[("all", None)]).or_else(|| text.parse().ok().filter(|&count| count >= 1).map(Some));
     report: bool = true, "REPORT", "on or off", switch;
     own_crates: Vec<String> = Vec::new(), "OWN_CRATES", "a list of crate names, such as app,app-core", crate_names;
     sample_bytes: u64 = DEFAULT_SAMPLE_BYTES, "SAMPLE_BYTES", "a size from 1 B to 1 GiB, such as 512k",

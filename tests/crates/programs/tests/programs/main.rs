@@ -1,6 +1,7 @@
 //! Runs the programs, and checks what they print and leave behind.
 
 mod endings;
+mod folders;
 mod known;
 mod own_memory;
 mod stacks;
