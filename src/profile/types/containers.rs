@@ -77,7 +77,12 @@ pub(super) fn read(start: Cursor<'_>) -> Option<Reading<'_>> {
     let mut frames = start
         .outward()
         .skip_while(|at| !is_allocator_entry(at.function()));
-    let entry = frames.find(|at| !is_allocator(at.function()))?;
+    let mut called = frames.next()?.function();
+    let entry = frames.find(|at| {
+        let is_past = !is_allocator(at.function());
+        called = if is_past { called } else { at.function() };
+        is_past
+    })?;
     let mut reading = Reading {
         pattern: RAW.into(),
         arguments: Vec::new(),
@@ -102,8 +107,10 @@ pub(super) fn read(start: Cursor<'_>) -> Option<Reading<'_>> {
         }
         (reading.end, callee) = (at, Some(function));
     }
-    // Frames of std that gave no type had no debug info.
-    (reading.pattern != RAW || callee.is_none()).then(|| by_use(reading))
+    // Frames of std that gave no type had no debug info. And where the compiler made one call of
+    // two, it kept none of the functions that were inlined into them.
+    let is_raw = callee.is_none() && is_in(called, "alloc/src/alloc.rs");
+    (reading.pattern != RAW || is_raw).then(|| by_use(reading))
 }
 
 fn apply<'a>(rule: &Rule, at: Cursor<'a>, reading: &mut Reading<'a>) {
