@@ -23,7 +23,7 @@ pub use record::state::{is_forked, is_recording, mode};
 pub use record::thread::{internal, uncounted};
 pub use record::{hooks, malloc, scope};
 pub use snapshot::reset::{Totals, reset_all, reset_peak, totals};
-pub use snapshot::{copy::snapshot, history, scan, timeline};
+pub use snapshot::{copy::snapshot, history, resident, scan, timeline};
 pub use store::budget::set_table_bytes;
 pub use sys::clock::now_ns;
 
@@ -46,7 +46,7 @@ pub mod os {
     #[cfg(windows)]
     pub use crate::sys::if_exit_is_skipped;
     pub use crate::sys::{
-        MallocUsage, PageFaults, SUPPORTED, at_exit, malloc_usage, page_faults, read_file,
-        resident_bytes, with_env, write_stderr,
+        PageFaults, SUPPORTED, at_exit, page_faults, read_file, resident_bytes, thread_cpu_ns,
+        with_env, write_stderr,
     };
 }

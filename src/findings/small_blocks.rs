@@ -1,7 +1,5 @@
 //! `small-blocks`: one line holds so many small blocks that the allocator's overhead counts.
 
-use memprof_runtime::raw::DomainId;
-
 use super::{Finding, Search, Stake};
 use crate::query::askers::Asker;
 use crate::query::buckets::{counted, merged, scaled};
@@ -21,7 +19,7 @@ pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
     let limits = search.limits;
     let (held, when) = asker.most_held();
     let mean_bytes = held.bytes.checked_div(held.blocks)?;
-    if asker.domain != DomainId::HOST
+    if !search.profile.recording.is_heap(asker.domain)
         || held.blocks < limits.small_blocks_count
         || mean_bytes > limits.small_blocks_size
     {

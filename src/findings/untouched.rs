@@ -20,20 +20,20 @@ pub(super) fn find(search: &Search<'_>) -> Vec<Finding> {
     let lines = search.by_line(blocks.filter(|it| it.untouched_bytes.is_some()), |it| {
         it.site
     });
-    let found = lines.filter_map(|(_, blocks)| pages(search, &blocks));
+    let found = lines.filter_map(|(domain, blocks)| pages(search, domain, &blocks));
     let padded = search.askers.iter().filter_map(|it| padding(search, it));
     found.chain(padded).collect()
 }
 
 /// From the list of the largest blocks. Each was looked at, so these are not estimates.
-fn pages(search: &Search<'_>, blocks: &[&Block]) -> Option<Finding> {
+fn pages(search: &Search<'_>, domain: DomainId, blocks: &[&Block]) -> Option<Finding> {
     let (profile, limits) = (search.profile, search.limits);
     let worst = worst_moment(blocks);
     let [count, bytes, absent] = [worst.blocks, worst.bytes, worst.untouched_bytes]
         .map(|sum| u64::try_from(sum).unwrap_or(u64::MAX));
     // A page in swap is not resident either.
     let untouched = absent.saturating_sub(profile.process.system.swapped_bytes.unwrap_or(0));
-    let finding = search.finding(DomainId::HOST, Stake::Bytes(untouched));
+    let finding = search.finding(domain, Stake::Bytes(untouched));
     // A Vec that grew by doubling leaves up to half unused.
     if untouched < limits.untouched_bytes || untouched <= bytes / 2 || finding.share < limits.share
     {

@@ -44,6 +44,7 @@ fn work() {
         (timeline_point, FIRST_FILE_NS),
         (|_| history::add_point(), 0),
         (|_| system::watch(), FIRST_FILE_NS),
+        (|_| system::resident::glance(), FIRST_FILE_NS),
         (|_| scan::by_clock(), 0),
         (threshold::look, 0),
         (timed_dump, first_dump_ns),
@@ -85,6 +86,8 @@ fn answer_requests(run: &Run) {
 
 fn timeline_point(_: &Run) -> u64 {
     source::notify(source::Event::Tick);
+    // The point starts the heaps' recent highs anew.
+    system::resident::note_highs();
     timeline::add_point()
 }
 

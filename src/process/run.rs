@@ -75,12 +75,7 @@ fn scan_for(reason: &Reason) {
 pub(super) fn profile(reason: Reason) -> Profile {
     internal(|| {
         source::notify(Event::BeforeSnapshot);
-        // Asking glibc stalls threads that allocate, and after a failure it may be damaged. At a
-        // signal, the interrupted thread may hold its lock.
-        let system = match reason {
-            Reason::Exit | Reason::Snapshot => system::read_with_allocators(),
-            Reason::Dump(_) | Reason::Signal(_) | Reason::Failure(_) => system::read(),
-        };
+        let (system, resident) = system::read_with_parts(&reason);
         scan_for(&reason);
         let mut recording = memprof_runtime::snapshot();
         let mut process = Process {
@@ -105,6 +100,7 @@ pub(super) fn profile(reason: Reason) -> Profile {
         }
         mappings::make_paths_absolute(&mut recording.modules);
         let mut profile = Profile::new(recording, process);
+        profile.resident = resident;
         source::notify(Event::Describe(&mut profile));
         profile
     })

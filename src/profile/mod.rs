@@ -14,6 +14,7 @@ pub(crate) mod managed;
 mod mode;
 pub(crate) mod names;
 mod process;
+pub(crate) mod resident;
 pub(crate) mod schema;
 pub(crate) mod system;
 mod text;
@@ -97,6 +98,7 @@ macro_rules! profile {
 
 profile! {
     managed: managed::Managed,
+    resident: resident::ResidentSet,
 }
 
 impl Profile {

@@ -8,6 +8,14 @@ use super::{Contents, Error, file::damaged};
 pub(super) fn contents(contents: &Contents) -> Result<(), Error> {
     let (it, stored_names) = (&contents.recording, contents.names.as_ref());
     recording(it)?;
+    let mappings = contents
+        .resident
+        .peak
+        .iter()
+        .flat_map(|peak| &peak.mappings);
+    check("mappings", mappings, |row| {
+        row.site.index() < it.sites.len()
+    })?;
     check("names", stored_names, |found| names(found, it))
 }
 

@@ -4,6 +4,7 @@ use memprof_runtime::raw::DomainId;
 
 use super::domains::{self, DomainRow};
 use super::figures::{Basis, Metric};
+use super::resident;
 use super::scopes::{self, ScopeRow};
 use super::view::{View, unavailable};
 use crate::profile::{Error, Profile};
@@ -29,6 +30,7 @@ pub struct Check<'a> {
     domain: Option<String>,
     scopes: Vec<String>,
     maxima: Vec<(Metric, u64)>,
+    max_rss: Option<u64>,
     pub(crate) baseline: Option<(&'a Profile, f64)>,
     compared: Vec<Metric>,
 }
@@ -42,6 +44,14 @@ impl<'a> Check<'a> {
     /// Allows at most this much of a figure. A scope's peak is its largest call peak.
     pub fn max(mut self, metric: Metric, limit: u64) -> Self {
         self.maxima.push((metric, limit));
+        self
+    }
+
+    /// Allows a resident set of at most this many bytes at any time of the run. It is the whole
+    /// process's, memprof's own memory included, whichever domain or scopes are named. Its row has
+    /// the domain `RSS`.
+    pub fn max_rss(mut self, limit: u64) -> Self {
+        self.max_rss = Some(limit);
         self
     }
 
@@ -95,7 +105,9 @@ pub(crate) struct Measured {
 /// Fails, rather than passes, whenever there is nothing to hold against a limit.
 pub(crate) fn outcomes(profile: &Profile, check: &Check<'_>) -> Result<Vec<VerdictRow>, Error> {
     match check.baseline {
-        None if check.maxima.is_empty() => return Err(unavailable("no limit was given")),
+        None if check.maxima.is_empty() && check.max_rss.is_none() => {
+            return Err(unavailable("no limit was given"));
+        }
         None if !check.compared.is_empty() => {
             return Err(unavailable("figures to compare need a baseline"));
         }
@@ -138,6 +150,21 @@ pub(crate) fn outcomes(profile: &Profile, check: &Check<'_>) -> Result<Vec<Verdi
                 baseline,
             });
         }
+    }
+    if let Some(limit) = check.max_rss {
+        let why = || unavailable("the profile has no highest RSS: the system gave none");
+        let value = resident::highest_bytes(profile).ok_or_else(why)?;
+        outcomes.push(VerdictRow {
+            domain: "RSS".into(),
+            scope: None,
+            metric: Metric::Peak,
+            measured: Measured {
+                value,
+                ..Measured::default()
+            },
+            limit,
+            baseline: None,
+        });
     }
     Ok(outcomes)
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::profile::{Error, Profile};
 use crate::query::diff::Pair;
+use crate::query::diff::resident::{self, PartDiff};
 use crate::query::diff::rows::{self, DomainDiff};
 use crate::query::figures::Metric;
 use crate::query::grouping::By;
@@ -35,6 +36,7 @@ struct Document<'a> {
     old: Run<'a>,
     new: Run<'a>,
     domains: Vec<DomainDiff<'a>>,
+    resident_peak: Vec<PartDiff>,
     notes: Vec<String>,
 }
 
@@ -123,6 +125,7 @@ impl<'a> Diff<'a> {
                 new,
                 domains: rows::table(&pair),
                 notes: super::text::diff::all_notes(&pair),
+                resident_peak: resident::table(&pair),
             };
             super::json::pretty(&document)
         })

@@ -4,6 +4,7 @@ use memprof_runtime::raw::{LimitPassed, OwnMemory};
 use serde::Serialize;
 
 use crate::findings::{self, finding::Finding};
+use crate::profile::resident::Split;
 use crate::profile::system::{Pressure, System};
 use crate::profile::{Profile, Reason, schema::Stored};
 use crate::query::blocks::{self, BlockRow};
@@ -11,7 +12,7 @@ use crate::query::breakdown::{self, BreakdownRow};
 use crate::query::domains::{self, DomainRow};
 use crate::query::grouping::By;
 use crate::query::holders::rows::{self as holders, Holders, ScanRow};
-use crate::query::resident::Resident;
+use crate::query::resident::{self, PeakRow};
 use crate::query::scopes::{self, ScopeRow};
 use crate::query::sites::{self, SiteRow};
 use crate::query::threads::{self, LiveThreads, ThreadRow};
@@ -53,7 +54,8 @@ pub(crate) struct Report<'a> {
     /// Which blocks this mode cannot list.
     pub blocks_missing: Option<&'static str>,
     pub system: &'a System,
-    pub resident: Option<Resident>,
+    pub resident: Option<Split>,
+    pub resident_peak: Option<PeakRow<'a>>,
     /// The highest level that was seen.
     pressure: Option<Pressure>,
     #[serde(with = "Stored")]
@@ -100,7 +102,8 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         blocks: blocks::table(profile),
         blocks_missing: blocks::missing(recording.mode),
         system: &process.system,
-        resident: Resident::of(profile),
+        resident: resident::now(profile),
+        resident_peak: resident::peak(profile),
         pressure: process.system.highest_load.map(|load| load.pressure()),
         own_memory: recording.own_memory,
         limits: recording.limits.clone(),

@@ -97,14 +97,15 @@ impl<A> Allocator<A> {
         let hooks = if hooks.is_started() {
             hooks
         } else {
-            start(self.defaults)
+            start(self.defaults, std::any::type_name::<A>())
         };
         (!hooks.is_off()).then_some(hooks)
     }
 }
 
 #[cold]
-fn start(defaults: Defaults) -> Hooks {
+fn start(defaults: Defaults, inner: &'static str) -> Hooks {
+    process::system::resident::note_allocator(inner);
     if !memprof_runtime::os::SUPPORTED {
         return Hooks::start(Mode::Off, false, &|_| {});
     }

@@ -6,6 +6,7 @@ use super::{Ledger, SiteCounters, largest};
 use crate::data::limits::{DOMAINS, LARGE_BLOCK_BYTES, LISTED_BLOCKS};
 use crate::data::raw::{self, DomainId, SiteId};
 use crate::store::histogram::{Bucket, merge};
+use std::ops::Range;
 
 /// The ledger at one moment, but for the one event that each thread may have been in.
 pub(crate) struct Reading {
@@ -44,6 +45,35 @@ impl Ledger {
         for (counters, site, domain) in self.counters_below(live.len()) {
             live[site.index()] += counters.live_at(epochs[domain.index()]).0.bytes;
         }
+    }
+
+    /// Gives the live blocks and bytes of each of a domain's counters. Both are negative in one that
+    /// frees what other shards allocated.
+    pub(crate) fn each_live(&self, domain: DomainId, mut visit: impl FnMut(i64, i64)) {
+        let _turn = self.reader.lock();
+        let epoch = self.totals(domain).begin_read();
+        for (counters, ..) in self.counters_below(usize::MAX).filter(|it| it.2 == domain) {
+            let (live, _) = counters.live_at(epoch);
+            visit(live.blocks, live.bytes);
+        }
+    }
+
+    /// The addresses of a heap's large live blocks, and how many blocks each stands for.
+    pub(crate) fn large_blocks(
+        &self,
+        domain: DomainId,
+    ) -> impl Iterator<Item = (Range<usize>, f64)> {
+        let blocks = self.sampled.iter().filter_map(|record| record.observe());
+        let large = blocks.filter(|it| it.bytes >= LARGE_BLOCK_BYTES as u64 && it.address != 0);
+        let own = large.filter(move |it| {
+            self.catalog
+                .place(it.site)
+                .is_some_and(|it| it.domain == domain)
+        });
+        own.map(|it| {
+            let stands_for = it.sampled_bytes.max(it.bytes) as f64 / it.bytes as f64;
+            (it.address..it.address + it.bytes as usize, stands_for)
+        })
     }
 
     /// For each site, what is live and what was live at the peak; and each domain's peak.

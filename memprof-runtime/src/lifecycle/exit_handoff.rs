@@ -69,6 +69,11 @@ pub fn ask() -> Outcome {
     }
 }
 
+/// Whether an exiting thread is waiting for the background thread.
+pub fn is_asked() -> bool {
+    STATE.load(SeqCst) == ASKED
+}
+
 /// For the background thread: runs `report` if it has been asked for.
 pub fn run_if_asked(report: fn()) {
     if STATE.compare_exchange(ASKED, BEGUN, SeqCst, SeqCst).is_ok() {

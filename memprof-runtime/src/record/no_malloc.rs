@@ -48,6 +48,14 @@ pub(crate) fn mappings_domain() -> Option<DomainId> {
     None
 }
 
+pub(crate) fn live_mappings() -> impl Iterator<Item = (raw::SiteId, std::ops::Range<usize>, bool)> {
+    std::iter::empty()
+}
+
+pub(crate) fn tag_bytes() -> u64 {
+    0
+}
+
 pub(crate) fn totals(_: DomainId) -> Option<raw::Domain> {
     None
 }

@@ -3,6 +3,7 @@
 pub(crate) mod copy;
 pub mod history;
 pub(crate) mod reset;
+pub mod resident;
 #[cfg_attr(not(scans), path = "no_scan.rs")]
 pub mod scan;
 mod tag_cost;

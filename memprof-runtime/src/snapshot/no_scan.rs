@@ -19,6 +19,11 @@ pub fn by_clock() -> u64 {
 /// Does nothing.
 pub fn now(_at_exit: bool, _longest: Duration) {}
 
+/// Always the same number.
+pub fn quiet_since() -> Option<u64> {
+    Some(0)
+}
+
 pub(crate) fn kept() -> Vec<Scan> {
     Vec::new()
 }

@@ -100,14 +100,19 @@ impl<T> Drop for Pages<T> {
     }
 }
 
+/// The addresses of the mappings that are listed.
+pub(crate) fn mapped_ranges() -> impl Iterator<Item = std::ops::Range<usize>> {
+    let listed = MAPPINGS.iter().take(MAPPING_COUNT.load(Relaxed));
+    listed.map(|(address, length)| {
+        let (length, start) = (length.load(Acquire), address.load(Relaxed));
+        start..start + length
+    })
+}
+
 /// The resident bytes of all mappings, or their whole size where the system cannot tell.
 pub(crate) fn resident_bytes() -> u64 {
-    let listed = MAPPINGS.iter().take(MAPPING_COUNT.load(Relaxed));
-    let resident = listed.map(|(address, length)| {
-        let length = length.load(Acquire);
-        let absent = sys::absent_bytes(address.load(Relaxed), length);
-        length as u64 - absent.unwrap_or(0)
-    });
+    let resident = mapped_ranges()
+        .map(|it| it.len() as u64 - sys::absent_bytes(it.start, it.len()).unwrap_or(0));
     #[cfg(scans)]
     let resident = resident.chain([super::scratch::bytes()]);
     resident.sum::<u64>() + UNLISTED_BYTES.load(Relaxed)

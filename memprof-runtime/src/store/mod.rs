@@ -26,7 +26,9 @@ pub(crate) use arena::Arena;
 pub(crate) use counter::Counter;
 pub(crate) use index::Index;
 pub(crate) use lock::{Guard, Lock, forget_pid};
-pub(crate) use memory::{Atomics, Pages, Slots, Zeroed, resident_bytes, zeroed, zeroed_slice};
+pub(crate) use memory::{
+    Atomics, Pages, Slots, Zeroed, mapped_ranges, resident_bytes, zeroed, zeroed_slice,
+};
 pub(crate) use names::Names;
 #[cfg(target_os = "linux")]
 pub(crate) use names::keep_bytes;

@@ -1,6 +1,5 @@
 //! The calls that only Linux has.
 
-use super::MallocUsage;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -156,17 +155,15 @@ pub fn resident_bytes() -> Option<u64> {
     Some(pages.parse::<u64>().ok()? * page_size() as u64)
 }
 
-/// glibc's own figures, from version 2.33 on. It walks the free lists under their locks.
-pub fn malloc_usage() -> Option<MallocUsage> {
-    #[cfg(target_env = "gnu")]
-    if let Some(function) = super::loader::mallinfo2() {
-        let info = function();
-        return Some(MallocUsage {
-            used_bytes: (info.uordblks + info.hblkhd) as u64,
-            free_bytes: info.fordblks as u64,
-        });
-    }
-    None
+/// The CPU time of the calling thread.
+pub fn thread_cpu_ns() -> u64 {
+    // SAFETY: all zeros is a valid `timespec`, which the call may write to.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time);
+        time
+    };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
 /// Sleeps until `wake` is called on `word`, `word` is not `seen`, or the time is up. It can also

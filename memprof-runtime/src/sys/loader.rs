@@ -35,39 +35,18 @@ type FindObject = unsafe extern "C" fn(usize, *mut Found) -> c_int;
 /// `_dl_find_object`, which takes no lock. glibc has it from 2.35.
 static FIND_OBJECT: OnceLock<Option<FindObject>> = OnceLock::new();
 
-#[cfg(target_env = "gnu")]
-type Mallinfo2 = extern "C" fn() -> libc::mallinfo2;
-#[cfg(target_env = "gnu")]
-static MALLINFO2: OnceLock<Option<Mallinfo2>> = OnceLock::new();
-
-/// Finds the functions that only a newer glibc has. It takes the loader's lock, which a thread
+/// Finds the function that only a newer glibc has. It takes the loader's lock, which a thread
 /// that exits from a library's constructor holds for good, so it is called once, at the start.
 pub(crate) fn look_up_functions() {
-    // SAFETY: the names are C strings, and each symbol is null or has its signature.
+    // SAFETY: the name is a C string, and the symbol is null or has its signature.
     unsafe {
-        let look_up = |name: &CStr| {
-            let symbol = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-            if symbol.is_null() {
-                // The program's next `dlerror` must not find this failure.
-                libc::dlerror();
-            }
-            symbol
-        };
-        _ = FIND_OBJECT.set(transmute::<*mut c_void, Option<FindObject>>(look_up(
-            c"_dl_find_object",
-        )));
-        #[cfg(target_env = "gnu")]
-        {
-            _ = MALLINFO2.set(transmute::<*mut c_void, Option<Mallinfo2>>(look_up(
-                c"mallinfo2",
-            )));
+        let symbol = libc::dlsym(libc::RTLD_DEFAULT, c"_dl_find_object".as_ptr());
+        if symbol.is_null() {
+            // The program's next `dlerror` must not find this failure.
+            libc::dlerror();
         }
+        _ = FIND_OBJECT.set(transmute::<*mut c_void, Option<FindObject>>(symbol));
     }
-}
-
-#[cfg(target_env = "gnu")]
-pub(super) fn mallinfo2() -> Option<Mallinfo2> {
-    *MALLINFO2.get()?
 }
 
 #[cfg(tuned_unwinder)]

@@ -17,6 +17,7 @@ mod not_linux;
 mod not_unix;
 #[cfg(unix)]
 mod parent_only;
+pub(crate) mod proc_file;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -39,15 +40,6 @@ pub use windows::*;
 
 /// Whether anything can be recorded here. It takes a clock, threads and files.
 pub const SUPPORTED: bool = cfg!(any(unix, windows));
-
-/// What the C library's `malloc` says of itself. It serves Rust's `System` allocator and C code.
-#[derive(Clone, Copy, Debug)]
-pub struct MallocUsage {
-    /// Bytes in blocks that are handed out, with their headers and rounding.
-    pub used_bytes: u64,
-    /// Bytes that it holds free.
-    pub free_bytes: u64,
-}
 
 /// The page faults of the process so far.
 #[derive(Clone, Copy, Debug)]

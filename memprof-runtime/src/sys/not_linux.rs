@@ -1,6 +1,5 @@
 //! What stands in for the calls that only Linux has. Figures that need them are absent.
 
-use super::MallocUsage;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Acquire};
 use std::time::Duration;
@@ -65,9 +64,14 @@ pub fn resident_bytes() -> Option<u64> {
     None
 }
 
-/// The C library's own figures: not known here.
-pub fn malloc_usage() -> Option<MallocUsage> {
-    None
+/// The time that has passed, which is no less than the calling thread's CPU time.
+pub fn thread_cpu_ns() -> u64 {
+    super::clock::now_ns()
+}
+
+/// No page is looked at here, so the smallest size will do.
+pub(crate) fn page_size() -> usize {
+    4096
 }
 
 /// Sleeps a short while, unless `word` is not `seen`. Callers wait in a loop.

@@ -33,7 +33,7 @@ pub(crate) use code::frames;
 pub(crate) use fallback::agrees;
 #[cfg(tuned_unwinder)]
 pub(crate) use memo::{Memo, Miss};
-pub(crate) use modules::{in_forked_child, note_first_modules};
+pub(crate) use modules::{in_forked_child, modules, note_first_modules};
 pub(crate) use registers::Registers;
 pub(crate) use trace::Trace;
 #[cfg(scans)]

@@ -139,7 +139,7 @@ pub(super) fn bias(id: ModuleId) -> usize {
 }
 
 /// Every module that was ever listed. The executable's path is empty.
-pub(super) fn modules() -> Vec<raw::Module> {
+pub(crate) fn modules() -> Vec<raw::Module> {
     let describe = |(_, module): (u32, &Module)| raw::Module {
         path: String::from_utf8_lossy(module.path).into_owned(),
         build_id: module.build_id.to_vec(),

@@ -17,6 +17,7 @@ Examples:
   memprof check memprof-out/latest --max-peak 64MiB --max-allocations 100000
   memprof check memprof-out/latest --scope app::parse --max-allocated 2MiB
   memprof check memprof-out/latest --domain gpu:0 --max-peak 1.5GiB
+  memprof check memprof-out/latest --max-rss 512MiB
   memprof check memprof-out/latest --baseline main.memprof --tolerance 5%";
 
 /// Fail if a profile is over its limits, or over a baseline
@@ -39,6 +40,9 @@ pub struct Check {
     /// The most allocations
     #[arg(long, visible_alias = "max-count", value_name = "COUNT", value_parser = count, group = "limit")]
     max_allocations: Option<u64>,
+    /// The highest resident set of the whole process
+    #[arg(long, value_name = "SIZE", value_parser = size, group = "limit")]
+    max_rss: Option<u64>,
     /// A profile whose figures are the limits
     #[arg(long, value_name = "PATH", group = "limit")]
     baseline: Option<PathBuf>,
@@ -73,6 +77,10 @@ impl Check {
                 check = check.max(metric, limit);
             }
         }
+        check = self
+            .max_rss
+            .into_iter()
+            .fold(check, memprof::Check::max_rss);
         if let Some(baseline) = &baseline {
             check = check.baseline(baseline, self.tolerance.unwrap_or(0.0));
         }

@@ -7,7 +7,8 @@ static FREE_BYTES: OnceLock<fn() -> Option<u64>> = OnceLock::new();
 /// Tells memprof how to ask your allocator for the resident bytes that it holds free, so that a
 /// `retention` finding can tell them from the memory of C libraries. glibc needs no such call.
 ///
-/// `ask` runs when a profile is taken, on any thread. Only the first call has an effect.
+/// `ask` runs on any thread: when a profile is taken, and now and then as the resident set moves.
+/// Only the first call has an effect.
 ///
 /// ```
 /// # fn resident() -> Option<u64> { None }

@@ -2,6 +2,8 @@
 
 pub(crate) mod api;
 mod limit;
+pub(crate) mod resident;
+mod split;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
@@ -10,6 +12,7 @@ use memprof_runtime::{internal, now_ns, os};
 
 use super::source::{self, Event};
 use crate::profile::system::{Load, System};
+use crate::profile::{Reason, resident::ResidentSet};
 use limit::field;
 
 /// The time between two looks of the background thread.
@@ -49,7 +52,7 @@ pub(super) fn watch() -> u64 {
 
 /// The figures that cost the program's threads nothing. Read them before the snapshot, whose own
 /// memory they would otherwise include.
-pub(super) fn read() -> System {
+fn read() -> System {
     let status = limit::text("/proc/self/status".as_ref());
     let (faults, load) = (os::page_faults(), load());
     System {
@@ -65,14 +68,15 @@ pub(super) fn read() -> System {
     }
 }
 
-/// The same, and the allocators' own figures. glibc walks its free lists under their locks for
-/// this, and the program's hook runs.
-pub(super) fn read_with_allocators() -> System {
-    let malloc = os::malloc_usage();
-    System {
-        malloc_used_bytes: malloc.map(|malloc| malloc.used_bytes),
-        malloc_free_bytes: malloc.map(|malloc| malloc.free_bytes),
-        allocator_free_bytes: api::allocator_free_bytes(),
-        ..read()
-    }
+/// The same, with what the resident set is made of and the allocators' own figures.
+pub(super) fn read_with_parts(reason: &Reason) -> (System, ResidentSet) {
+    let (system, (set, now)) = (read(), resident::read(reason));
+    let glibc = now.as_ref().and_then(|now| now.glibc_totals);
+    let system = System {
+        malloc_used_bytes: glibc.map(|(used, _)| used),
+        malloc_free_bytes: glibc.map(|(_, free)| free),
+        allocator_free_bytes: now.and_then(|now| now.asked_bytes),
+        ..system
+    };
+    (system, set)
 }

@@ -1,6 +1,7 @@
 //! Compares two profiles. Everything is matched by name, never by address or id.
 
 pub(crate) mod change;
+pub(crate) mod resident;
 pub(crate) mod rows;
 pub(crate) mod tree;
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::profile::{Error, Profile, printable};
 use crate::query::figures::{Basis, Metric};
+use crate::query::resident;
 use crate::query::selection::Selection;
 use crate::query::view::{View, unavailable};
 use crate::query::{domains, history};
@@ -75,6 +76,18 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
     for point in &recording.history {
         if let Some(name) = &point.checkpoint {
             trace.add(MARK, name, point.time_ns, json!({}));
+        }
+    }
+    for look in profile
+        .resident
+        .looks
+        .iter()
+        .filter(|_| wanted.contains(&DomainId::HOST))
+    {
+        for part in resident::parts(&look.split) {
+            let name = format!("RSS: {}", part.name);
+            part.bytes
+                .inspect(|&bytes| trace.count(&name, look.time_ns, bytes));
         }
     }
     let selection = Selection::new(profile, view);

@@ -12,7 +12,7 @@ use crate::profile::schema::Out;
 use crate::profile::{Profile, Reason};
 use crate::query::domains::{self, DomainRow};
 use crate::query::figures::{Basis, Metric};
-use crate::query::resident::Resident;
+use crate::query::resident;
 use crate::query::scopes::{self, ScopeRow};
 use crate::query::threads::{self, ThreadRow};
 use crate::query::{self, history, notes};
@@ -51,7 +51,7 @@ pub(super) struct Page<'a> {
     block_limits: (usize, usize),
     blocks_missing: Option<&'static str>,
     /// The parts of the resident set.
-    resident: Option<[(Option<u64>, &'static str); 5]>,
+    resident: Option<[(Option<u64>, &'static str); 8]>,
     system: Vec<(&'static str, String)>,
     gpus: Vec<gpu::Device<'a>>,
     #[serde(flatten)]
@@ -102,7 +102,8 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
         blocks: sites::blocks(profile, &mut symbols),
         block_limits: (LISTED_BLOCKS, LARGE_BLOCK_BYTES),
         blocks_missing: query::blocks::missing(recording.mode),
-        resident: Resident::of(profile).map(|it| it.named_parts()),
+        resident: resident::now(profile)
+            .map(|it| resident::parts(&it).map(|it| (it.bytes, it.name))),
         system: text::system::facts(&process.system),
         gpus: gpu::devices(profile, &mut symbols),
         managed: query::managed::tables(profile),

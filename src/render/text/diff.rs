@@ -1,9 +1,9 @@
 //! The largest changes, as tables for a terminal.
 
 use super::writer::{self, Table, Text};
-use crate::query::diff::Pair;
 use crate::query::diff::change::Change;
 use crate::query::diff::rows::{self, DiffRow, DomainDiff};
+use crate::query::diff::{Pair, resident};
 use crate::query::figures::{METRICS, Metric};
 use crate::query::grouping::By;
 use crate::render::words::caption;
@@ -29,6 +29,10 @@ pub(crate) fn tables(pair: &Pair<'_>) -> String {
         });
         metrics(pair).for_each(|metric| largest(pair, &domain, metric, &mut out));
     }
+    let parts = (resident::table(pair), usize::MAX);
+    out.section("highest RSS", "change||old|new|<", parts, |table, it| {
+        add(table, Metric::Peak, &it.change, [""; 2], it.name);
+    });
     let mut notes = all_notes(pair);
     notes.extend(out.0.contains(" ~").then(|| NOISE_NOTE.into()));
     if !notes.is_empty() {

@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 
-use memprof_runtime::raw::DomainId;
+use memprof_runtime::raw::{DomainId, Interposed};
 
-use super::findings;
 use super::writer::Text;
+use super::{findings, system};
 use crate::base::units;
 use crate::profile::{Profile, shortened};
 use crate::query::domains::{self, DomainRow};
 use crate::query::figures::{Basis, Metric, total};
 use crate::query::notes;
+use crate::query::resident;
 use crate::query::sites::{self, Maker, SiteRow};
 use crate::render::words::cells;
 
@@ -32,6 +33,7 @@ pub(crate) fn text(profile: &Profile) -> String {
 pub(super) fn around(profile: &Profile, finding: Vec<String>) -> String {
     let mut rows = domains::table(&profile.recording);
     rows.retain(|row| row.id == DomainId::HOST || row.allocations > 0 || row.live_bytes > Some(0));
+    rows.retain(|row| !is_start_up(profile, row));
     if rows.is_empty() {
         return "memprof: nothing was recorded\n".into();
     }
@@ -46,16 +48,32 @@ pub(super) fn around(profile: &Profile, finding: Vec<String>) -> String {
     rows.truncate(MAX_DOMAINS);
 
     let mut out = Text::default();
-    let mut spare = MAX_LINES - rows.len() - remarks.len() - finding.len();
+    let resident = system::summary_line(profile);
+    let fixed = rows.len() + remarks.len() + finding.len() + resident.iter().len();
+    let mut spare = MAX_LINES.saturating_sub(fixed);
     for (position, row) in rows.iter().enumerate() {
         out.line(&format!("memprof: {}", totals(profile, row)));
         let lines = spare.div_ceil(rows.len() - position);
         spare -= top_sites(profile, row, lines, &mut out);
     }
+    resident
+        .iter()
+        .for_each(|line| out.line(&format!("memprof: {line}")));
     for remark in finding.into_iter().chain(remarks) {
         out.remark(&remark);
     }
     out.0
+}
+
+/// Whether it is C's memory, and no more of it than std and libc take in any program.
+fn is_start_up(profile: &Profile, row: &DomainRow<'_>) -> bool {
+    match profile.recording.domains[row.id.index()].interposed {
+        Some(Interposed::Malloc) => {
+            row.peak_bytes < Some(64 << 10) && row.allocated_bytes < 1 << 20
+        }
+        Some(Interposed::Mmap) => row.peak_bytes < Some(1 << 20),
+        None => false,
+    }
 }
 
 /// Two lines, or none.
@@ -94,6 +112,10 @@ fn totals(profile: &Profile, row: &DomainRow<'_>) -> String {
         units::bytes(live),
         cells::moment(&profile.process.reason),
     );
+    let error = match profile.recording.domains[row.id.index()].interposed {
+        Some(Interposed::Mmap) => " of address space".into(),
+        _ => error,
+    };
     format!(
         "{} peak {peak}{error}, {live} live {moment}, {allocated}",
         row.name
@@ -186,6 +208,19 @@ fn remarks(profile: &Profile, rows: &[DomainRow<'_>]) -> Vec<String> {
         .iter()
         .map(|limit| limit.message.clone())
         .collect();
+    let unexplained =
+        resident::peak(profile).and_then(|it| Some((it.unexplained_bytes, it.advice?)));
+    let is_said = |advice| {
+        crate::findings::all(profile)
+            .first()
+            .is_some_and(|it| it.advice == advice)
+    };
+    if let Some((bytes, advice)) = unexplained.filter(|it| !is_said(it.1)) {
+        remarks.push(format!(
+            "{} of the RSS is unexplained; {advice}",
+            units::bytes(bytes)
+        ));
+    }
     if let Some(unlisted) = rows.get(MAX_DOMAINS..).filter(|rows| !rows.is_empty()) {
         remarks.push(format!(
             "{} in `memprof report`",

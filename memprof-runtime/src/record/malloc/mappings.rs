@@ -6,7 +6,7 @@
 
 use super::{Shield, events, mappings_domain, passes};
 use crate::data::limits::Limit;
-use crate::data::raw::DomainId;
+use crate::data::raw::{DomainId, SiteId};
 use crate::ledger::{Extent, LEDGER, Tag};
 use crate::record::domain;
 use crate::record::scope::Event;
@@ -23,10 +23,10 @@ static MAPPINGS: RangeMap = RangeMap::new();
 
 /// What the program mapped with one call, or a part that is left of it.
 #[derive(Clone)]
-pub(crate) struct Mapping {
-    pub(crate) pages: Range<usize>,
-    pub(crate) tag: Tag,
-    pub(crate) is_file: bool,
+struct Mapping {
+    pages: Range<usize>,
+    tag: Tag,
+    is_file: bool,
 }
 
 impl Mapping {
@@ -45,8 +45,12 @@ impl Mapping {
     }
 }
 
-/// The live mappings. It takes no lock and allocates nothing.
-pub(crate) fn all() -> impl Iterator<Item = Mapping> {
+/// The site and the pages of each live mapping, and whether it is of a file.
+pub(crate) fn live_mappings() -> impl Iterator<Item = (SiteId, Range<usize>, bool)> {
+    all().filter_map(|it| Some((LEDGER.site_of(it.tag)?, it.pages, it.is_file)))
+}
+
+fn all() -> impl Iterator<Item = Mapping> {
     MAPPINGS.iter().map(Mapping::unpacked)
 }
 

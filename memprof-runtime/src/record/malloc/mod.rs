@@ -12,6 +12,7 @@ mod tags;
 
 pub(crate) use batch::{Batch, totals};
 pub use sys::interposer::Shield;
+pub(crate) use {mappings::live_mappings, tags::tag_bytes};
 #[cfg(scans)]
 pub(crate) use {mappings::visit_anonymous_mappings, tags::list_every_block, tags::visit_blocks};
 

@@ -83,6 +83,11 @@ pub(crate) fn visit_blocks(mut visit: impl FnMut(usize, u64, Tag)) {
     }
 }
 
+/// What a small block is made longer by.
+pub(crate) fn tag_bytes() -> u64 {
+    u64::from(is_small(0)) * TRAILER_BYTES as u64
+}
+
 /// Whether a new block of this size is to be [`TRAILER_BYTES`] longer.
 #[inline(always)]
 pub(super) fn is_small(size: usize) -> bool {

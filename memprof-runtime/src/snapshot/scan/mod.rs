@@ -51,6 +51,8 @@ static LAYOUTS: OnceLock<Layouts> = OnceLock::new();
 static SCHEDULE: Lock<Schedule> = Lock::resetting(Schedule::new(), Schedule::new);
 /// A copy of its `next_high_bytes`.
 static NEXT_HIGH_BYTES: AtomicU64 = AtomicU64::new(u64::MAX);
+/// How many scans have begun.
+static SCANS: AtomicU64 = AtomicU64::new(0);
 static IS_SCANNING: AtomicBool = AtomicBool::new(false);
 
 /// What a scan could not see.
@@ -162,6 +164,11 @@ pub fn now(at_exit: bool, longest: Duration) {
     }
 }
 
+/// A number that changes with each scan. `None` during one, when its memory is resident too.
+pub fn quiet_since() -> Option<u64> {
+    (!IS_SCANNING.load(Acquire)).then(|| SCANS.load(Relaxed))
+}
+
 /// The scans that are kept, oldest first.
 pub(crate) fn kept() -> Vec<Scan> {
     LAYOUTS.get().map_or(Vec::new(), |_| {
@@ -220,6 +227,7 @@ fn scan_if_due(cause: Cause, at_exit: bool, block: usize) {
     };
     let (began_ns, live_bytes) = (clock::now_ns(), live_bytes());
     if with_schedule(|schedule| schedule.is_due(cause, live_bytes, began_ns)) {
+        SCANS.fetch_add(1, Relaxed);
         let (mut scan, cpu_before_ns) = (None, tasks::cpu_ns());
         if let Some(mut stack) = Scratch::untouched(STACK_BYTES) {
             let own = Some(own).filter(|_| !Local::get().is_own_thread());

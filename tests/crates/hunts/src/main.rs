@@ -21,20 +21,24 @@ hunts! {
     bytes_pin,
     cache_and_leak,
     fast_producer,
+    idle_after_load,
     kept_elsewhere,
-    late_stall,
     large_future,
+    late_stall,
     leak_then_idle,
     map_no_shrink,
+    mapped_weights,
+    pinned_pages,
     rc_cycle,
     regrowth_advice,
     slack_cache,
+    sqlite_leak,
     timeout_task,
     uneven_map,
 }
 
 /// What the command line asks of a program.
-struct Hunt {
+pub(crate) struct Hunt {
     mended: bool,
     ending: String,
     arguments: Vec<String>,
@@ -66,11 +70,11 @@ impl Hunt {
     }
 }
 
-fn pause(milliseconds: u64) {
+pub(crate) fn pause(milliseconds: u64) {
     sleep(Duration::from_millis(milliseconds));
 }
 
-fn main() {
+pub(crate) fn main() {
     let mut arguments = std::env::args().skip(1);
     let [name, form, ending] = [(); 3].map(|()| arguments.next().expect("three arguments"));
     let (_, run) = HUNTS.iter().find(|it| it.0 == name).expect("a hunt's name");

@@ -3,6 +3,7 @@
 
 mod growth;
 mod holders;
+mod resident;
 mod rig;
 mod types;
 mod views;

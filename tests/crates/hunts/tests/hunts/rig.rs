@@ -11,14 +11,19 @@ use test_support::{Program, Report, Run, Settings};
 pub const MIB: u64 = 1 << 20;
 const ENDINGS: [&str; 4] = ["return", "exit", "term", "idle"];
 
-/// A program's name and its arguments, as in `arena_drop 16`, with memprof's settings.
+/// A program's name and its arguments, as in `arena_drop 16`, with memprof's settings. After
+/// `+malloc`, it is built with `track_malloc!`.
 pub struct Hunt<'a>(pub &'a str, pub Settings<'a>);
 
 impl Hunt<'_> {
     /// One run. `form` is `flawed` or `mended`.
     pub fn run(&self, form: &str, ending: &str) -> Run {
-        let mut words = self.0.split(' ');
-        let program = Program::new(env!("CARGO_BIN_EXE_hunt")).cgroup(1 << 40, 0);
+        let (path, line) = match self.0.strip_prefix("+malloc ") {
+            Some(line) => (env!("CARGO_BIN_EXE_hunt-with-malloc"), line),
+            None => (env!("CARGO_BIN_EXE_hunt"), self.0),
+        };
+        let mut words = line.split(' ');
+        let program = Program::new(path).cgroup(1 << 40, 0);
         let program = program.args(words.next()).args([form, ending]).args(words);
         let run = program.envs(self.1).run();
         match ending {
