@@ -2,15 +2,29 @@
 
 use std::cmp::Ordering;
 
-use super::{Finding, FindingKind as Kind};
+use super::{Finding, FindingKind as Kind, Severity, Stake};
 use crate::profile::Profile;
 use crate::profile::managed::Backing;
 
-/// By severity, and then by the share of its domain that each puts at stake.
-fn by_rank(a: &Finding, b: &Finding) -> Ordering {
-    b.severity
-        .cmp(&a.severity)
-        .then(b.share.total_cmp(&a.share))
+/// Overhead ranks like an eighth of as many bytes of the program's own.
+const OVERHEAD_FACTOR: u64 = 8;
+
+/// The memory that a change would give back, as it counts for the rank. Absent for what costs time
+/// instead, and for pressure, which names no cause.
+fn memory(finding: &Finding) -> Option<u64> {
+    match finding.first_stake {
+        _ if finding.kind == Kind::Pressure => None,
+        Stake::Bytes(_) => finding.bytes_at_stake,
+        Stake::Overhead(bytes) if finding.severity > Severity::Low => Some(bytes / OVERHEAD_FACTOR),
+        _ => None,
+    }
+}
+
+/// Memory comes first, by its bytes and whatever its domain. The rest follows by severity, and then
+/// by the share of its domain that each puts at stake.
+pub(super) fn by_rank(a: &Finding, b: &Finding) -> Ordering {
+    let by_class = (memory(b), b.severity).cmp(&(memory(a), a.severity));
+    by_class.then(b.share.total_cmp(&a.share))
 }
 
 /// A domain that is carved from the heap shows its faults in the heap too. Its own finding stays.
@@ -41,6 +55,10 @@ pub(super) fn one_for_each(mut findings: Vec<Finding>) -> Vec<Finding> {
             Some(first) if first.kind == Kind::Growth && finding.kind == Kind::Growth => {
                 add_growth(first, &finding);
             }
+            Some(first) if first.kind == Kind::Growth && finding.kind == Kind::GpuRetained => {
+                first.evidence += &format!("; {}", finding.evidence);
+                first.figures.extend(finding.figures);
+            }
             Some(_) => {}
             None => kept.push(finding),
         }
@@ -61,6 +79,8 @@ fn explains(first: &Finding, other: &Finding) -> bool {
         (Kind::Pressure | Kind::Retention, _) => false,
         // One collection grows at several lines, and its entries are made at others.
         (Kind::Growth, Kind::Growth | Kind::Regrowth) | (Kind::Regrowth, Kind::Regrowth) => true,
+        // What costs time never stands for memory at the same line.
+        _ if memory(first).is_none() && memory(other).is_some() => false,
         (_, kind) => a == b && kind.precedence() > 0,
     }
 }

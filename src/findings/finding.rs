@@ -7,6 +7,7 @@ use memprof_runtime::raw::{DomainId, SiteId};
 use serde::Serialize;
 
 use super::FindingKind;
+use super::callers::Caller;
 use super::holders::Holder;
 use crate::profile::{Profile, printable};
 use crate::query::sites::{self, Location};
@@ -39,6 +40,8 @@ impl fmt::Display for Severity {
 pub(crate) enum Stake {
     /// Bytes held at one time.
     Bytes(u64),
+    /// Bytes beside the program's data, or bytes that take no RAM. They rank lower.
+    Overhead(u64),
     /// Bytes allocated over the whole run.
     Traffic(u64),
     Allocations(u64),
@@ -59,8 +62,13 @@ pub struct Finding {
     pub(crate) sites: Vec<SiteId>,
     /// Absent without a scan.
     pub(crate) holder: Option<Holder>,
+    /// The lines that called that function, if several have a large part in it.
+    pub(crate) callers: Vec<Caller>,
     pub(crate) evidence: String,
     pub(crate) advice: String,
+    /// What the stake was when it was found. Its kind decides the rank.
+    #[serde(skip)]
+    pub(crate) first_stake: Stake,
     pub(crate) bytes_at_stake: Option<u64>,
     pub(crate) allocations_at_stake: Option<u64>,
     /// The stake over the domain's peak, allocated bytes or allocations, at most 1.
@@ -83,7 +91,9 @@ impl Finding {
     ) -> Self {
         let totals = profile.recording.domains.get(domain.index());
         let (bytes, allocations, whole) = match stake {
-            Stake::Bytes(bytes) => (Some(bytes), None, totals.map(|it| it.peak_bytes)),
+            Stake::Bytes(bytes) | Stake::Overhead(bytes) => {
+                (Some(bytes), None, totals.map(|it| it.peak_bytes))
+            }
             Stake::Traffic(bytes) => (Some(bytes), None, totals.map(|it| it.allocated_bytes)),
             Stake::Allocations(count) => (None, Some(count), totals.map(|it| it.allocations)),
         };
@@ -100,6 +110,8 @@ impl Finding {
             site: None,
             sites: Vec::new(),
             holder: None,
+            callers: Vec::new(),
+            first_stake: stake,
             evidence: String::new(),
             advice: String::new(),
             bytes_at_stake: bytes,
@@ -141,6 +153,16 @@ impl Finding {
         self.standard_error = share.map(|share| (share * self.stake() as f64).ceil() as u64);
         self.estimated = share.is_some();
         self
+    }
+
+    /// Whether it concerns the period that is looked at. The cost of allocating does only if its
+    /// sites allocated then.
+    pub(super) fn is_in(&self, profile: &Profile) -> bool {
+        let times = |id: &SiteId| profile.recording.sites.get(id.index())?.allocating_ns;
+        let mut times = self.sites.iter().filter_map(times).peekable();
+        matches!(self.first_stake, Stake::Bytes(_) | Stake::Overhead(_))
+            || times.peek().is_none()
+            || times.any(|it| profile.period.overlaps(it))
     }
 
     /// The bytes or the allocations at stake.

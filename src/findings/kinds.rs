@@ -129,7 +129,7 @@ kinds! {
         unused_time_ns: u64 = 60_000_000_000, "unused-time" in TIME;
     }
     /// GPU memory is still held after its resources were dropped.
-    GpuRetained = "gpu-retained", Makers(gpu::retained::judge), precedence 0, needs [] {
+    GpuRetained = "gpu-retained", Makers(gpu::retained::judge), precedence 2, needs [] {
         gpu_retained_bytes: u64 = 1 << 20, "gpu-retained-bytes" in BYTES;
         gpu_retained_time_ns: u64 = 500_000_000, "gpu-retained-time" in TIME;
     }

@@ -1,5 +1,6 @@
 //! Findings: what is worth changing, with the evidence. A kind is a file, and a row in `kinds`.
 
+mod callers;
 mod causes;
 mod churn;
 pub(crate) mod finding;
@@ -18,7 +19,6 @@ mod small_blocks;
 #[cfg(test)]
 mod tests;
 mod thresholds;
-mod trend;
 mod untouched;
 mod unused;
 
@@ -27,7 +27,7 @@ pub use finding::{Finding, Severity};
 pub use kinds::FindingKind;
 use kinds::KINDS;
 pub(crate) use kinds::Thresholds;
-pub(crate) use needs::not_looked_for;
+pub(crate) use needs::coverage;
 use search::Search;
 
 use crate::profile::{Error, ErrorKind, Profile};
@@ -95,6 +95,7 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
     }
     // One lucky sample of a tiny block stands for tens of thousands.
     findings.retain(|it| it.standard_error <= Some(it.stake() / 2));
+    findings.retain(|it| it.is_in(profile));
     causes::without_what_is_carved(profile, &mut findings);
     causes::one_for_each(holders::explain(profile, scans, findings))
 }
@@ -103,4 +104,10 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
 #[cfg(feature = "render")]
 pub(crate) fn too_short_for_growth(profile: &Profile) -> Option<String> {
     growth::too_short(profile, &Thresholds::stored(&profile.process.thresholds))
+}
+
+/// The kinds that this profile could not show, as `kinds: why`.
+#[cfg(feature = "render")]
+pub(crate) fn not_looked_for(profile: &Profile) -> Vec<String> {
+    coverage(profile).gaps
 }

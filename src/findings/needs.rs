@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use memprof_runtime::raw::{Domain, Mode};
 
-use super::{KINDS, Profile, Thresholds, growth};
+use super::{FindingKind, KINDS, Profile, Thresholds, growth};
 use crate::query::holders;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,9 +29,7 @@ impl Need {
         let (mode, system) = (profile.recording.mode, &profile.process.system);
         let has_sites = matches!(mode, Mode::Exact | Mode::Sampled);
         let gap = match self {
-            Self::LongRun if has_sites => {
-                growth::too_short(profile, limits).map(|why| format!(": {why}"))
-            }
+            Self::LongRun => return growth::gaps(profile, limits, has_sites),
             Self::Sites if !has_sites => Some(format!(
                 " on the host: mode {} records no sites; they need MEMPROF_MODE=exact",
                 mode.name()
@@ -64,20 +62,42 @@ impl Need {
     }
 }
 
-/// The kinds that this profile could not show, as `kinds: why`.
-pub(crate) fn not_looked_for(profile: &Profile) -> Vec<String> {
+/// What "no findings" means for one profile.
+pub(crate) struct Coverage {
+    /// The kinds whose needs are all met.
+    pub looked_for: Vec<&'static str>,
+    /// What it could not show, as `kinds: why`.
+    pub gaps: Vec<String>,
+    /// The kinds that those are about.
+    pub missing: Vec<&'static str>,
+}
+
+pub(crate) fn coverage(profile: &Profile) -> Coverage {
     let limits = Thresholds::stored(&profile.process.thresholds);
-    let mut lines = Vec::new();
+    let (mut gaps, mut missing) = (Vec::new(), BTreeSet::from_iter(limits.off.iter().copied()));
     for need in BTreeSet::from_iter(KINDS.iter().flat_map(|row| row.needs)) {
         let rows = KINDS.iter().filter(|row| row.needs.contains(need));
-        let mut kinds = Vec::from_iter(rows.map(|row| row.kind.name())).join(", ");
+        let mut kinds = Vec::from_iter(rows.clone().map(|row| row.kind.name())).join(", ");
         if let Some(last) = kinds.rfind(',') {
             kinds.replace_range(last..=last, " and");
         }
-        let gaps = need.gaps(profile, &limits);
-        lines.extend(gaps.iter().map(|gap| format!("{kinds}{gap}")));
+        for gap in need.gaps(profile, &limits) {
+            gaps.push(format!("{kinds}{gap}"));
+            missing.extend(rows.clone().map(|row| row.kind));
+        }
     }
     let off = limits.off.iter();
-    lines.extend(off.map(|kind| format!("{kind}: it is switched off")));
-    lines
+    gaps.extend(off.map(|kind| format!("{kind}: it is switched off")));
+    // A kind about what this program does not use is not worth naming.
+    let applies = |kind: &FindingKind| match kind {
+        FindingKind::LongScratch | FindingKind::Unused => profile.managed != Default::default(),
+        _ => !kind.name().starts_with("gpu-") || !profile.gpu.devices.is_empty(),
+    };
+    let kinds = KINDS.iter().map(|row| row.kind).filter(applies);
+    let looked_for = kinds.filter(|it| !missing.contains(it));
+    Coverage {
+        looked_for: looked_for.map(FindingKind::name).collect(),
+        gaps,
+        missing: missing.into_iter().map(FindingKind::name).collect(),
+    }
 }

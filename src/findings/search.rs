@@ -1,6 +1,6 @@
 //! What every kind works with: the profile, the thresholds, and ways to begin a finding.
 
-use memprof_runtime::raw::{DomainId, SiteId};
+use memprof_runtime::raw::{DomainId, Site, SiteId};
 
 use super::gpu::Gpu;
 use super::kinds::Row;
@@ -46,7 +46,9 @@ impl Search<'_> {
         match self.row.judge {
             Judge::All(find) => return find(self),
             Judge::Once(judge) => found.extend(judge(self)),
-            Judge::Askers(judge) => found.extend(askers.filter_map(|it| judge(self, it))),
+            Judge::Askers(judge) => {
+                found.extend(askers.filter_map(|it| Some(self.with_callers(judge(self, it)?))))
+            }
             Judge::Devices(judge) => found.extend(gpus.filter_map(|it| judge(&it))),
             Judge::Makers(judge) => gpus.for_each(|gpu| {
                 found.extend(gpu.makers().iter().filter_map(|it| judge(&gpu, it)));
@@ -68,6 +70,25 @@ impl Search<'_> {
             finding.severity = finding.severity.min(Severity::Medium);
         }
         finding.at(self.profile, asker.ids.iter().copied())
+    }
+
+    /// Adds the callers of an asker's line, each with its part of the stake.
+    fn with_callers(&self, mut finding: Finding) -> Finding {
+        let figure: fn(&Site) -> u64 = match finding.first_stake {
+            Stake::Allocations(_) => |it| it.allocations,
+            Stake::Traffic(_) => |it| it.allocated_bytes,
+            Stake::Bytes(_) | Stake::Overhead(_) => |it| it.bytes_at_peak.max(it.live_bytes),
+        };
+        let weight = |&id: &SiteId| (id, figure(&self.profile.recording.sites[id.index()]));
+        let (weights, stake) = (
+            Vec::from_iter(finding.sites.iter().map(weight)),
+            finding.stake(),
+        );
+        let words = finding.split_by_caller(self.profile, &weights, stake, |it| {
+            units::percent(it, stake)
+        });
+        finding.evidence += &words;
+        finding
     }
 
     /// Whether `part` is enough of the domain's `whole` to be worth a change.
@@ -103,6 +124,10 @@ impl Search<'_> {
 pub(super) struct Marks(Option<u64>);
 
 impl Marks {
+    pub(super) fn distance(self) -> Option<u64> {
+        self.0
+    }
+
     pub(super) fn bytes(self, bytes: u64) -> String {
         format!("{}{}", self.sign(), units::bytes(bytes))
     }

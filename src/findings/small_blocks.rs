@@ -53,7 +53,7 @@ pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
     } else {
         "store the values inline, in one Vec or an arena, and refer to them by index"
     };
-    let finding = search.about(asker, Stake::Bytes(overhead_bytes));
+    let finding = search.about(asker, Stake::Overhead(overhead_bytes));
     Some(
         finding
             .with_error(marks.error_of_blocks(asker, held.blocks))

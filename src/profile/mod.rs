@@ -13,6 +13,7 @@ mod locate;
 pub(crate) mod managed;
 mod mode;
 pub(crate) mod names;
+mod period;
 mod process;
 pub(crate) mod resident;
 pub(crate) mod schema;
@@ -40,6 +41,7 @@ pub use locate::__locate;
 pub(crate) use locate::run_of;
 pub use mode::Mode;
 use names::{Files, Names, Symbol};
+pub(crate) use period::Period;
 pub(crate) use process::{Process, Reason};
 #[cfg(feature = "render")]
 pub(crate) use text::is_unprintable;
@@ -63,6 +65,8 @@ macro_rules! profile {
             pub(crate) process: Process,
             pub(crate) gpu: gpu::Gpu,
             $(pub(crate) $part: $type,)*
+            /// The part of the run that is looked at. It is not stored.
+            pub(crate) period: Period,
             /// Whether this process recorded it, so that its addresses are ours.
             recorded_here: bool,
             /// The texts that name the helpers at which stacks are cut.
@@ -85,7 +89,7 @@ macro_rules! profile {
         impl Profile {
             fn with(Contents { recording, process, gpu, names, $($part),* }: Contents, recorded_here: bool) -> Self {
                 let names = names.map(OnceLock::from).unwrap_or_default();
-                Self { recording, process, gpu, $($part,)* recorded_here, wrappers: Vec::new(), names, calls: OnceLock::new() }
+                Self { recording, process, gpu, $($part,)* period: Period::default(), recorded_here, wrappers: Vec::new(), names, calls: OnceLock::new() }
             }
 
             pub(crate) fn encode(&self, names: Option<&Names>) -> Result<Vec<u8>, Error> {

@@ -22,12 +22,15 @@ structs! {
     Tally: path, thread, allocations, allocated_bytes;
     Place: domain, stack, path, thread, mark;
     Site: place, allocations, allocated_bytes, live_blocks, live_bytes, blocks_at_peak,
-        bytes_at_peak, sizes, lifetimes, live_ages, reallocs, padding_bytes;
+        bytes_at_peak, sizes, lifetimes, live_ages, reallocs, padding_bytes,
+        #[serde(default)] allocating_ns;
     Reallocs: count, grown, outgrown_bytes, chain_lengths, final_sizes;
     Block: site, bytes, first_bytes, resizes, made_ns, resized_ns, freed_ns, untouched_bytes;
     Timeline: times_ns, series;
     Series: domain, gauge, values;
-    HistoryPoint: time_ns, checkpoint, live_bytes, unlisted_at_most;
+    HistoryPoint: time_ns, checkpoint, live_bytes, unlisted_at_most, #[serde(default)] smaller,
+        #[serde(default)] smaller_threshold, #[serde(default)] domain_bytes, #[serde(default)] work;
+    Work: active_ns, cpu_ns, allocations, allocated_bytes;
     OwnMemory: table_bytes, heap_bytes, tag_bytes;
     LimitPassed: kind, message;
     Scan: time_ns, at_exit, pause_ns, duration_ns, scratch_bytes, partial, roots, nodes,

@@ -44,7 +44,10 @@ fn recording(it: &Snapshot) -> Result<(), Error> {
     })?;
     check("sites", &it.sites, |site| has_place(site.place))?;
     check("blocks", &it.blocks, |block| has_site(block.site))?;
-    let history = it.history.iter().flat_map(|point| &point.live_bytes);
+    let history = it
+        .history
+        .iter()
+        .flat_map(|it| it.live_bytes.iter().chain(&it.smaller));
     check("history", history, |&(site, _)| has_site(site))?;
     it.scans.iter().try_for_each(|scan| {
         check("roots", &scan.roots, |root| {

@@ -117,3 +117,12 @@ impl Asker<'_> {
         }
     }
 }
+
+/// The user's line that called the function which a site is shown as.
+pub(crate) fn caller(profile: &Profile, site: SiteId) -> Option<&Symbol> {
+    // A closure is a part of the function that it is written in.
+    let outer = |it: &Symbol| it.function.split("::{").next().map(str::to_owned);
+    let mut own = frames(profile, site).filter(|it| it.origin == Origin::Own);
+    let function = outer(own.next()?);
+    own.find(|it| outer(it) != function)
+}

@@ -44,6 +44,7 @@ pub(crate) mod holders;
 pub(crate) mod managed;
 pub(crate) mod notes;
 pub(crate) mod percentiles;
+pub(crate) mod period;
 pub(crate) mod resident;
 pub(crate) mod scopes;
 pub(crate) mod selection;

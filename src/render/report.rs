@@ -12,6 +12,7 @@ use crate::query::breakdown::{self, BreakdownRow};
 use crate::query::domains::{self, DomainRow};
 use crate::query::grouping::By;
 use crate::query::holders::rows::{self as holders, Holders, ScanRow};
+use crate::query::period::{self, PeriodTable};
 use crate::query::resident::{self, PeakRow};
 use crate::query::scopes::{self, ScopeRow};
 use crate::query::sites::{self, SiteRow};
@@ -36,8 +37,12 @@ pub(crate) struct Report<'a> {
     pub taken_ns: u64,
     pub domains: Vec<DomainRow<'a>>,
     pub findings: Vec<Finding>,
+    /// The kinds of finding that were looked for, in every domain.
+    pub looked_for: Vec<&'static str>,
     /// The kinds of finding that this profile could not show, and why.
     pub not_looked_for: Vec<String>,
+    /// Absent unless a part of the run was asked for.
+    pub period: Option<PeriodTable<'a>>,
     /// Domain by domain.
     pub sites: Vec<SiteRow<'a>>,
     pub types: Vec<BreakdownRow<'a>>,
@@ -74,6 +79,7 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         Reason::Signal(detail) => ("signal", Some(detail.as_str())),
         Reason::Failure(detail) => ("failure", Some(detail.as_str())),
     };
+    let coverage = findings::coverage(profile);
     Report {
         schema_version: SCHEMA_VERSION,
         mode: recording.mode.name(),
@@ -88,7 +94,9 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         taken_ns: recording.taken_ns,
         domains: domains::table(recording),
         findings: findings::all(profile),
-        not_looked_for: findings::not_looked_for(profile),
+        looked_for: coverage.looked_for,
+        not_looked_for: coverage.gaps,
+        period: period::table(profile),
         sites: sites::of_all_domains(profile),
         types: breakdown::table(profile, By::Type),
         labels: breakdown::table(profile, By::Label),

@@ -261,7 +261,7 @@ fn a_perfetto_export_has_counters_that_reach_the_totals() {
         time_ns,
         checkpoint: checkpoint.map(Into::into),
         live_bytes,
-        unlisted_at_most: 0,
+        ..HistoryPoint::default()
     };
     it.recording.history = vec![
         point(

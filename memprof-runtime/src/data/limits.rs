@@ -27,12 +27,14 @@ pub const OPEN_SCOPES: usize = 65_536;
 pub const NAME_BYTES: usize = 1024;
 /// Points on the timeline. When it is full, neighbours are merged.
 pub const TIMELINE_POINTS: usize = 512;
-/// Timed points in the history of sites. When it is full, every other one is dropped.
-pub const HISTORY_POINTS: usize = 64;
+/// Timed points in the history of sites. When it is full, the least telling one is dropped.
+pub const HISTORY_POINTS: usize = 96;
 /// Checkpoints in the history of sites.
 pub const CHECKPOINTS: usize = 256;
 /// The largest sites of each domain that a point of the history lists.
 pub const HISTORY_SITES: usize = 256;
+/// The smaller sites of each domain that it lists too. Of more, it takes a sample of about this size.
+pub const HISTORY_SAMPLE: usize = 512;
 /// The size of memprof's tables past which detail folds.
 pub const DEFAULT_TABLE_BYTES: u64 = 512 << 20;
 /// The live blocks that a scan can take.

@@ -309,6 +309,9 @@ pub struct Site {
     /// Bytes between the end of each block and the next multiple of its alignment, summed over
     /// the allocations that asked for more than 16.
     pub padding_bytes: u64,
+    /// The times between which it allocated, to within one point of the history. Absent if it
+    /// never did, and in profiles of format version 1.
+    pub allocating_ns: Option<(u64, u64)>,
 }
 
 /// The reallocs of one site.
@@ -405,6 +408,28 @@ pub struct HistoryPoint {
     pub live_bytes: Vec<(SiteId, u64)>,
     /// A site that is not listed held at most this much.
     pub unlisted_at_most: u64,
+    /// The sites that are not listed, or a sample of them in which each stands for others too. In
+    /// the order of the ids.
+    pub smaller: Vec<(SiteId, u64)>,
+    /// The most that a site of that sample stands for. Zero if no site is left out.
+    pub smaller_threshold: u64,
+    /// The live bytes of each domain, exact in every mode.
+    pub domain_bytes: Vec<u64>,
+    /// Absent, like the three before it, in profiles of format version 1.
+    pub work: Option<Work>,
+}
+
+/// What the program has done since recording started, in all domains. A reset does not change it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Work {
+    /// The time that has passed, with each idle spell cut to a tenth of a second.
+    pub active_ns: u64,
+    /// The processor time of its threads, without memprof's. Absent where it is not known.
+    pub cpu_ns: Option<u64>,
+    /// Successful allocations.
+    pub allocations: u64,
+    /// The sum of their sizes.
+    pub allocated_bytes: u64,
 }
 
 /// What memprof itself holds.

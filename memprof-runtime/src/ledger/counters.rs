@@ -146,6 +146,10 @@ impl SiteCounters {
         }
     }
 
+    pub(super) fn allocations(&self) -> u64 {
+        self.allocated.blocks.get()
+    }
+
     fn live(&self) -> Amount {
         let (allocated, freed) = (self.allocated.get(), self.freed.get());
         Amount {

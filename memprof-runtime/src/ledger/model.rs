@@ -179,7 +179,7 @@ fn a_read_beside_a_realloc_from_another_thread_has_only_true_figures() {
         });
         let mut live = Vec::new();
         ledger.read_live(&mut live);
-        for (bytes, size) in live.iter().zip([100, 300]) {
+        for ((bytes, _), size) in live.iter().zip([100, 300]) {
             assert!([0, size].contains(bytes), "{live:?}");
         }
         growing.join().unwrap();

@@ -36,14 +36,16 @@ impl Ledger {
         domains().map(|domain| self.totals(domain).begin_read())
     }
 
-    /// Sets `live` to each site's live bytes.
-    pub(crate) fn read_live(&self, live: &mut Vec<i64>) {
+    /// Sets `live` to each site's live bytes and allocations.
+    pub(crate) fn read_live(&self, live: &mut Vec<(i64, u64)>) {
         let _turn = self.reader.lock();
         let epochs = self.begin_read();
         live.clear();
-        live.resize(self.catalog.site_count() as usize, 0);
+        live.resize(self.catalog.site_count() as usize, (0, 0));
         for (counters, site, domain) in self.counters_below(live.len()) {
-            live[site.index()] += counters.live_at(epochs[domain.index()]).0.bytes;
+            let (bytes, allocations) = &mut live[site.index()];
+            *bytes += counters.live_at(epochs[domain.index()]).0.bytes;
+            *allocations += counters.allocations();
         }
     }
 

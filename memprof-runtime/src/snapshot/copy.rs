@@ -40,10 +40,8 @@ pub(crate) fn since_start() -> Snapshot {
     let heap_bytes = hooks::own_heap_bytes();
     let (timeline, mut history) = (timeline::read(), history::read());
     let scans = super::scan::kept();
-    let reading = LEDGER.read();
-    history.push(history::point_of(
-        reading.sites.iter().map(|site| site.live_bytes),
-    ));
+    let mut reading = LEDGER.read();
+    history.push(history::last_point(&mut reading.sites));
     let stacks = LEDGER.catalog.stacks();
     let (frames, modules) = unwind::frames();
     let mut snapshot = Snapshot {

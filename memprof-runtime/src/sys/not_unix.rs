@@ -10,6 +10,10 @@ pub(crate) fn map(bytes: usize) -> Option<NonNull<u8>> {
     NonNull::new(unsafe { System.alloc_zeroed(layout) })
 }
 
+pub(crate) fn cpu_ns_of_other_threads() -> Option<u64> {
+    None
+}
+
 pub(crate) fn in_forked_child(_handler: extern "C" fn()) {}
 
 pub(crate) struct Thread(std::thread::JoinHandle<()>);

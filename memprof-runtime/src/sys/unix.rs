@@ -20,6 +20,20 @@ pub(crate) fn pid() -> u32 {
     std::process::id()
 }
 
+/// The processor time of the process so far, less that of the calling thread.
+pub(crate) fn cpu_ns_of_other_threads() -> Option<u64> {
+    let read = |clock| {
+        let mut time = MaybeUninit::uninit();
+        // SAFETY: the call fills `time` if it succeeds.
+        let time = unsafe {
+            (libc::clock_gettime(clock, time.as_mut_ptr()) == 0).then(|| time.assume_init())
+        }?;
+        Some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+    };
+    let own = read(libc::CLOCK_THREAD_CPUTIME_ID)?;
+    Some(read(libc::CLOCK_PROCESS_CPUTIME_ID)?.saturating_sub(own))
+}
+
 /// Runs `handler` in the child after each `fork`.
 pub(crate) fn in_forked_child(handler: extern "C" fn()) {
     // SAFETY: the handler's code stays loaded; see `pin_own_module`.

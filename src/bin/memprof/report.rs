@@ -1,6 +1,7 @@
 //! `memprof report`.
 
 use std::io;
+use std::time::Duration;
 
 use crate::arguments::{Input, Wrappers};
 use crate::output::Output;
@@ -9,6 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   memprof report memprof-out/latest
   memprof report dump-000042.memprof --html -o report.html
+  memprof report memprof-out/latest --from 30s --to 5m
   memprof report now.memprof --json | jq '.domains[0].peak_bytes'
   memprof report memprof-out/latest --threshold growth-bytes=4MiB --threshold churn=off";
 
@@ -29,6 +31,12 @@ pub struct Report {
     threshold: Vec<String>,
     #[command(flatten)]
     wrappers: Wrappers,
+    /// Judge growth from this time of the run on, such as 30s, and list what changed
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    from: Option<Duration>,
+    /// The same up to this time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    to: Option<Duration>,
     #[command(flatten)]
     output: Output,
 }
@@ -39,6 +47,7 @@ impl Report {
         for threshold in &self.threshold {
             profile.set_thresholds(threshold)?;
         }
+        profile.set_period(self.from.unwrap_or_default(), self.to)?;
         self.output.write(if self.json {
             profile.report_json()?
         } else if self.html || self.output.has_extension("html") {
@@ -47,4 +56,13 @@ impl Report {
             profile.report()
         })
     }
+}
+
+/// A bare number is seconds.
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let time = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    time.ok_or("it takes a time since the start of the run, such as 500ms, 30s or 5m")
 }

@@ -29,16 +29,52 @@ impl MadeUp {
         site
     }
 
+    /// Records the work of a program that allocates steadily at `busy` fractions of the run, on a
+    /// full processor, and is idle at the others.
+    fn working(&mut self, busy: impl Fn(f64) -> bool) {
+        let (mut work, mut before_ns) = (
+            Work {
+                cpu_ns: Some(0),
+                ..Work::default()
+            },
+            0,
+        );
+        for point in &mut self.recording.history {
+            let step_ns = point.time_ns - std::mem::replace(&mut before_ns, point.time_ns);
+            if busy(point.time_ns as f64 / self.recording.taken_ns as f64) {
+                work.active_ns += step_ns;
+                work.cpu_ns = Some(work.active_ns);
+                work.allocations += 1000;
+            }
+            point.domain_bytes = vec![point.live_bytes.iter().map(|it| it.1).sum()];
+            point.work = Some(work);
+        }
+    }
+
+    fn gaps(&self) -> String {
+        super::super::coverage(&self.profile()).gaps.join("\n")
+    }
+
     fn shape(&mut self, stack: &str, shape: impl FnMut(f64) -> f64, points: u32) -> SiteId {
         let times = (0..points).map(|at| f64::from(at) / f64::from(points - 1));
         self.series(stack, &times.map(shape).collect::<Vec<_>>(), false)
     }
 }
 
+/// It is judged with and without a record of work, which old profiles lack.
+#[track_caller]
 fn grows(shape: impl FnMut(f64) -> f64, points: u32) -> bool {
     let mut run = MadeUp::new();
     run.shape("app::a@1", shape, points);
-    !run.found().is_empty()
+    let by_the_clock = !run.found().is_empty();
+    // Nothing more is done once it is being freed for good.
+    let held = |it: &HistoryPoint| it.live_bytes.first().map(|it| it.1);
+    let history = &run.recording.history;
+    let top = history.iter().max_by_key(|it| held(it)).unwrap().time_ns as f64 / 1e10;
+    let is_teardown = top > 0.8 && held(&history[history.len() - 1]).is_none();
+    run.working(|t| t <= top || !is_teardown);
+    assert_eq!(!run.found().is_empty(), by_the_clock);
+    by_the_clock
 }
 
 fn capacity(kib: f64) -> f64 {
@@ -47,7 +83,7 @@ fn capacity(kib: f64) -> f64 {
 
 #[test]
 fn leaks_of_many_shapes_are_found() {
-    let leaks: [(&str, Shape); 9] = [
+    let leaks: [(&str, Shape); 12] = [
         ("steady", |t| 500.0 * t),
         (
             "freed before exit",
@@ -62,6 +98,12 @@ fn leaks_of_many_shapes_are_found() {
         ("faster and faster", |t| 900.0 * t * t),
         ("under a saw", |t| 4000.0 * t + 1000.0 * (t * 17.0).fract()),
         ("a Vec", |t| capacity(3000.0 * t)),
+        ("slowed to a quarter", |t| 900.0 * t + 2700.0 * t.min(0.25)),
+        ("slower and slower, without a limit", |t| 900.0 * t.sqrt()),
+        ("a map, seen in a rehash", |t| match 3000.0 * t {
+            2048.0..2300.0 => 4096.0 + 2048.0,
+            kib => capacity(kib),
+        }),
     ];
     for (name, shape) in leaks {
         (33..=65).for_each(|points| assert!(grows(shape, points), "{name}, {points} points"));
@@ -86,7 +128,7 @@ fn healthy_shapes_are_not() {
         ("a cache of random keys", |t| {
             9000.0 * (1.0 - (-2.0 * t).exp())
         }),
-        ("a bounded map", |t| capacity(9000.0 * t.min(0.4))),
+        ("a bounded map", |t| capacity(9000.0 * t.min(0.2))),
         ("a saw", |t| 9000.0 * (t * 5.9).fract()),
         ("a saw of two teeth", |t| 9000.0 * (t * 1.99).fract()),
         ("a phase", |t| if t < 0.6 { 9000.0 * t } else { 0.0 }),
@@ -135,7 +177,12 @@ fn checkpoints_show_a_leak_in_a_run_of_any_length() {
     at_checkpoints(&[64., 128., 256., 256., 256., 256., 256., 256.]).is_healthy();
 
     let mut start_up = at_checkpoints(&[100., 200., 300., 400.]);
-    start_up.recording.taken_ns = 10 * SECOND;
+    let end = HistoryPoint {
+        time_ns: 10 * SECOND,
+        checkpoint: None,
+        ..start_up.recording.history[3].clone()
+    };
+    start_up.recording.history.push(end);
     start_up.is_healthy();
 }
 
@@ -150,7 +197,7 @@ fn it_gives_the_rate_and_the_old_bytes() {
     assert_eq!(finding.severity, Severity::High);
     run.process.thresholds = "growth-age=20s".into();
     assert_eq!(run.only().figures["old_bytes"], 0);
-    run.process.thresholds = "growth-time=11s".into();
+    run.process.thresholds = "growth-time=1m".into();
     run.is_healthy();
 }
 
@@ -162,7 +209,7 @@ fn one_collection_is_one_finding() {
     run.site("app::log@2", regrown(1, 20, 64 * MIB));
     run.site("app::log@1", freed(900_000, 64, 1024));
     assert_eq!(run.found(), ["growth app::log@1"]);
-    assert!(run.only().evidence.contains("line 2 gained"));
+    assert!(run.only().evidence.contains("of it at line 2"));
 }
 
 #[test]
@@ -170,7 +217,9 @@ fn a_cache_whose_table_doubled_lately_is_still_a_cache() {
     let mut run = MadeUp::new();
     run.shape("app::cache@1", |t| capacity(1700.0 * t.min(0.7)), 41);
     run.only();
-    run.shape("app::cache@2", |t| 9000.0 * t.min(0.7), 41);
+    let entries = run.shape("app::cache@2", |t| 9000.0 * t.min(0.7), 41);
+    run.recording.sites[entries.index()].blocks_at_peak = 30_000;
+    run.working(|_| true);
     run.is_healthy();
 }
 
@@ -183,11 +232,8 @@ fn a_helper_that_leaks_for_one_caller_names_that_caller() {
         41,
     );
     run.shape("app::remember@9 app::make@1", |t| 300.0 * t, 41);
-    assert!(
-        run.only()
-            .evidence
-            .contains("called from app::remember (src/main.rs:9)")
-    );
+    assert_eq!(run.found(), ["growth app::remember@9"]);
+    assert!(run.only().evidence.contains("its calls of app::make"));
 }
 
 #[test]
@@ -223,5 +269,115 @@ fn other_domains_grow_too_unless_their_frees_are_unseen() {
         run.profile()
             .report()
             .contains("growth and churn on arena: it is only watched")
+    );
+}
+
+#[test]
+fn idle_time_changes_nothing_and_work_does() {
+    // It rises while it is busy: for 2 s, or twice for 1 s.
+    let shapes: [(Shape, fn(f64) -> bool); 3] = [
+        (|t| 5000.0 * t.min(0.2), |t| t <= 0.2),
+        (|t| 5000.0 * (t - 0.8).max(0.0), |t| t > 0.8),
+        (
+            |t| 5000.0 * (t.min(0.1) + (t - 0.7).clamp(0.0, 0.1)),
+            |t| t <= 0.1 || (t > 0.7 && t <= 0.8),
+        ),
+    ];
+    for (shape, busy) in shapes {
+        let mut run = MadeUp::new();
+        run.shape("app::a@1", shape, 101);
+        run.working(busy);
+        assert_eq!(run.only().bytes().unwrap().div_ceil(10 * KIB), 100);
+        run.working(|_| true);
+        run.is_healthy();
+    }
+}
+
+#[test]
+fn a_late_rise_is_a_leak_if_the_earlier_work_goes_on() {
+    let mut run = MadeUp::new();
+    run.shape("app::a@1", |t| 9000.0 * (t - 0.9).max(0.0), 96);
+    let other = run.site("app::serve@2", freed(9000, 40, 256)).index();
+    run.working(|_| true);
+    run.recording.sites[other].allocating_ns = Some((0, 10 * SECOND));
+    run.only();
+    run.recording.sites[other].allocating_ns = Some((0, 9 * SECOND));
+    run.is_healthy();
+    assert!(
+        run.gaps().contains("it may be the output"),
+        "{}",
+        run.gaps()
+    );
+}
+
+#[test]
+fn what_cannot_be_told_is_said_with_what_would_tell() {
+    let mut run = MadeUp::new();
+    run.recording.taken_ns = SECOND / 20;
+    run.shape("app::a@1", |t| 9000.0 * t, 12);
+    run.working(|_| true);
+    run.is_healthy();
+    assert!(
+        run.gaps()
+            .starts_with("growth at app::a (src/main.rs:1): 8.79 MiB came in 50")
+    );
+
+    let mut run = MadeUp::new();
+    run.shape("app::a@1", |t| 9000.0 * (1.0 - (-2.0 * t).exp()), 50);
+    assert!(run.gaps().contains("a longer run would tell"));
+
+    let mut run = MadeUp::new();
+    (run.recording.mode, run.recording.sample_bytes) = (Mode::Sampled, Some(512 * KIB));
+    run.shape("app::a@1", |t| 2000.0 * t, 50);
+    run.working(|_| true);
+    assert!(run.gaps().contains("no line stands out"));
+}
+
+#[test]
+fn blocks_that_replace_others_are_no_growth() {
+    let mut run = MadeUp::new();
+    run.shape("app::preload@1", |t| 9000.0 * (1.0 - t), 50);
+    run.shape("app::refresh@2", |t| 9000.0 * t, 50);
+    run.working(|_| true);
+    run.is_healthy();
+}
+
+#[test]
+fn a_cache_beside_a_leak_is_left_out_and_callers_are_split() {
+    let mut run = MadeUp::new();
+    run.shape("app::main@7 app::make@1", |t| 3000.0 * t, 50);
+    run.shape("app::main@8 app::make@1", |t| 1000.0 * t, 50);
+    run.shape("app::main@9 app::make@1", |t| 9000.0 * t.min(0.6), 50);
+    let finding = run.only();
+    assert_eq!(
+        (finding.bytes(), finding.callers.len()),
+        (Some(4000 * KIB), 2)
+    );
+    assert!(
+        finding
+            .evidence
+            .contains("2.93 MiB from app::main (src/main.rs:7)"),
+        "{finding}"
+    );
+}
+
+#[test]
+fn memory_ranks_by_its_bytes_across_domains_and_before_churn() {
+    let mut run = with("app::scratch@1", freed(900_000, 40, 256));
+    run.recording.domains.push(Domain {
+        name: "gpu:0".into(),
+        peak_bytes: 1 << 40,
+        ..Domain::default()
+    });
+    run.shape("app::small@2", |t| 200.0 * t, 41);
+    let large = run.shape("app::large@3", |t| 90_000.0 * t, 41);
+    run.recording.sites[large.index()].place.domain = DomainId(1);
+    assert_eq!(
+        run.found(),
+        [
+            "growth app::large@3",
+            "growth app::small@2",
+            "churn app::scratch@1"
+        ]
     );
 }

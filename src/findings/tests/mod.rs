@@ -240,7 +240,15 @@ fn extreme_figures_and_thresholds_cause_no_panic() {
                     time_ns: any(),
                     checkpoint: (any() > 1).then(String::new),
                     live_bytes: vec![(SiteId(0), any()), (site, any())],
-                    unlisted_at_most: 0,
+                    smaller_threshold: any(),
+                    domain_bytes: vec![any()],
+                    work: (any() > 0).then(|| Work {
+                        active_ns: any(),
+                        cpu_ns: Some(any()),
+                        allocations: any(),
+                        allocated_bytes: any(),
+                    }),
+                    ..HistoryPoint::default()
                 });
             }
         }
@@ -250,6 +258,7 @@ fn extreme_figures_and_thresholds_cause_no_panic() {
         let settings: Vec<_> = names.map(|name| format!("{name}={}", any())).collect();
         run.process.thresholds = settings.join(",");
         let profile = run.profile();
+        super::coverage(&profile);
         assert!(
             profile
                 .findings()

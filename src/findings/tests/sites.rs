@@ -59,7 +59,7 @@ fn regrowth_names_the_capacity_and_stands_for_the_churn_of_its_line() {
     assert_eq!(finding.kind.name(), "regrowth");
     assert_eq!(finding.allocations(), Some(600_000));
     assert!(
-        finding.advice.contains("reserve 2,048 bytes"),
+        finding.advice.contains("or about 2.00 KiB"),
         "{}",
         finding.advice
     );
@@ -72,6 +72,19 @@ fn regrowth_names_the_capacity_and_stands_for_the_churn_of_its_line() {
     );
     with("app::a@1", regrown(1, 16, MIB)).is_healthy();
     with("app::a@1", regrown(20_000, 1, 64)).is_healthy();
+}
+
+#[test]
+fn regrowth_advises_no_size_that_would_raise_the_peak() {
+    let mut run = with("app::a@1", regrown(100_000, 6, 2048));
+    run.site("app::a@1", held(200_000, 100));
+    let finding = run.only();
+    assert!(
+        finding.advice.contains("no fixed size"),
+        "{}",
+        finding.advice
+    );
+    assert!(!finding.figures.contains_key("reserve_bytes"));
 }
 
 #[test]

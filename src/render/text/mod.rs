@@ -10,6 +10,7 @@ pub(crate) mod ending;
 mod findings;
 mod gpu;
 mod managed;
+mod period;
 mod scopes;
 pub(crate) mod summary;
 pub(super) mod system;
@@ -44,6 +45,9 @@ pub(crate) fn report(profile: &Profile) -> String {
         return text.0;
     }
     findings::section(&report, out);
+    if let Some(period) = &report.period {
+        period::section(period, out);
+    }
     domains(&report.domains, out);
     (report.holders.iter()).for_each(|it| contents::holders(it, out));
     for rows in report.sites.chunk_by(|a, b| a.domain == b.domain) {

@@ -26,7 +26,7 @@ const NEARLY_ALL: f64 = 0.8;
 
 /// At most ten lines, each ending in a newline.
 pub(crate) fn text(profile: &Profile) -> String {
-    around(profile, top_finding(profile))
+    around(profile, findings::in_brief(profile))
 }
 
 /// The summary with these lines for its findings.
@@ -74,26 +74,6 @@ fn is_start_up(profile: &Profile, row: &DomainRow<'_>) -> bool {
         Some(Interposed::Mmap) => row.peak_bytes < Some(1 << 20),
         None => false,
     }
-}
-
-/// Two lines, or none.
-fn top_finding(profile: &Profile) -> Vec<String> {
-    let findings = crate::findings::all(profile);
-    let Some(top) = findings.first() else {
-        return Vec::new();
-    };
-    let which = match findings.len() {
-        1 => "finding".into(),
-        count => format!("finding 1 of {count}"),
-    };
-    let (title, stake) = (top.title(), findings::stake(top));
-    vec![
-        format!(
-            "{which}: {}, {stake} at stake",
-            shortened(&title, LOCATION_WIDTH)
-        ),
-        format!("  {}", top.advice),
-    ]
 }
 
 fn totals(profile: &Profile, row: &DomainRow<'_>) -> String {

@@ -21,6 +21,8 @@ hunts! {
     bytes_pin,
     cache_and_leak,
     fast_producer,
+    generated,
+    gpu_leak,
     idle_after_load,
     kept_elsewhere,
     large_future,

@@ -1,13 +1,106 @@
-//! Leaks that are found without a scan of the heap.
+//! Leaks that are found without a scan of the heap, and advice on a block that grew.
+
+use serde_json::Value;
+use test_support::assert_has;
 
 use crate::rig::{Hunt, MIB, assert_near};
 
+#[track_caller]
+fn is_at(finding: &Value, function: &str, bytes: u64, percent: u64) {
+    assert_eq!(finding["site"]["function"], format!("hunt::{function}"));
+    assert_near(&finding["bytes_at_stake"], bytes, percent);
+}
+
 #[test]
-fn cache_and_leak() {
-    let hunt = Hunt("cache_and_leak", &[("MEMPROF_THRESHOLDS", "churn=off")]);
-    hunt.finds("growth", |first, _| {
-        assert_eq!(first["site"]["function"], "hunt::cache_and_leak::audit");
-        assert_near(&first["bytes_at_stake"], MIB, 15);
-    })
-    .is_mended();
+fn a_map_that_only_gains_entries_under_any_load() {
+    // 50,000 entries or a few more, of 56 bytes and a control byte.
+    for shape in ["steady", "waves", "slowing"] {
+        Hunt(&format!("uneven_map {shape}"), &[])
+            .finds("growth", |it, _| is_at(it, "uneven_map::open", 57 << 16, 1));
+    }
+    Hunt("uneven_map waves", &[]).is_mended();
+}
+
+#[test]
+fn a_leak_and_then_an_idle_spell() {
+    for milliseconds in [0, 4000] {
+        Hunt(&format!("leak_then_idle {milliseconds}"), &[]).finds("growth", |it, _| {
+            is_at(it, "leak_then_idle::run", 50_000_000, 0)
+        });
+    }
+    Hunt("leak_then_idle 0", &[]).is_mended();
+}
+
+#[test]
+fn a_leak_over_many_stacks_has_its_full_size() {
+    for depth in [8, 16] {
+        Hunt(&format!("arena_drop {depth}"), &[]).finds("growth", |it, _| {
+            is_at(it, "arena_drop::name", 12_000_000, 1);
+            assert!(!it["evidence"].as_str().unwrap().contains("call"));
+        });
+    }
+    // Its strings are short-lived now.
+    Hunt("arena_drop 8", &[("MEMPROF_THRESHOLDS", "churn=off")]).is_mended();
+}
+
+#[test]
+fn a_slow_leak_comes_before_churn_and_a_cache_is_none() {
+    for shared in [false, true] {
+        Hunt(&format!("cache_and_leak {shared}"), &[]).finds("growth", |it, report| {
+            is_at(it, "cache_and_leak::audit", 1_000_000, 3);
+            assert_ne!(report["findings"][1]["kind"], "growth");
+        });
+    }
+    Hunt("cache_and_leak true", &[]).is_mended();
+}
+
+#[test]
+fn regrowth_advises_what_was_used() {
+    let hunt = Hunt("regrowth_advice", &[]);
+    hunt.finds("regrowth", |it, _| {
+        assert_has(
+            it["evidence"].as_str().unwrap(),
+            &["81.0 MiB, of which about 4"],
+        );
+        // Huge pages round up what is touched.
+        assert_near(&it["figures"]["reserve_bytes"], 41 * MIB, 5);
+    });
+    hunt.is_mended();
+}
+
+#[test]
+fn a_period_is_judged_by_itself() {
+    let run = Hunt("leak_then_idle 2000", &[]).run("flawed", "return");
+    let mut profile = run.report().profile;
+    let taken = std::time::Duration::from_nanos(run.report()["taken_ns"].as_u64().unwrap());
+    let idle_from = taken - std::time::Duration::from_millis(1500);
+    profile.set_period(idle_from, None).unwrap();
+    assert!(profile.findings().is_empty());
+    profile.set_period(idle_from / 3, Some(taken)).unwrap();
+    let json = test_support::json(&profile);
+    let change = &json["period"]["sites"][0];
+    assert_eq!(change["last_bytes"], 50_000_000);
+    let before = change["first_bytes"].as_u64().unwrap();
+    assert!(before > 0);
+    assert_near(
+        &json["findings"][0]["bytes_at_stake"],
+        50_000_000 - before,
+        10,
+    );
+    assert_has(&profile.report(), &["\nFrom ", "live before"]);
+}
+
+#[test]
+fn growth_on_a_gpu_comes_first_and_is_split_by_caller() {
+    let instance = wgpu30::Instance::default();
+    if pollster::block_on(instance.request_adapter(&Default::default())).is_err() {
+        return test_support::skip("there is no Vulkan adapter, such as lavapipe");
+    }
+    let hunt = Hunt("gpu_leak", &[]);
+    hunt.finds("growth", |it, _| {
+        assert_eq!(it["domain"], "gpu:0");
+        is_at(it, "gpu_leak::make", 180 * MIB, 2);
+        (0..3).for_each(|at| assert_near(&it["callers"][at]["at_stake"], 60 * MIB, 2));
+    });
+    hunt.is_mended();
 }

@@ -1,6 +1,7 @@
 //! Each program's right answer is its first finding, however it ends, and its twin has no finding.
 #![cfg(target_os = "linux")]
 
+mod generated;
 mod growth;
 mod holders;
 mod resident;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use test_support::{Program, Report, Run, Settings};
 
 pub const MIB: u64 = 1 << 20;
-const ENDINGS: [&str; 4] = ["return", "exit", "term", "idle"];
+pub const ENDINGS: [&str; 4] = ["return", "exit", "term", "idle"];
 
 /// A program's name and its arguments, as in `arena_drop 16`, with memprof's settings. After
 /// `+malloc`, it is built with `track_malloc!`.
