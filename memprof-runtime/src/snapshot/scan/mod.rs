@@ -279,7 +279,7 @@ fn take(own: Option<Thread>, at_exit: bool) -> Option<Scan> {
     let pause_ns = clock::now_ns() - time_ns;
 
     roots.stacks.unwind()?;
-    usage.add_buffers(&mut graph)?;
+    usage.add_buffers(&mut graph, roots.first_on_stack)?;
     let forest = ownership::assign(&mut graph, |source| roots.ground(source))?;
     roots.join_arrays(&graph);
     let (roots, nodes) = tree::summarise(&mut graph, &forest, &usage, |source| match source {

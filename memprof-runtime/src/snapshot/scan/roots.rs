@@ -12,7 +12,8 @@ use crate::unwind;
 
 /// The C library's record of a thread, which has the values of `pthread_setspecific`.
 const THREAD_RECORD_BYTES: usize = 2304;
-/// Pointers of one site that lie this close in a static are taken to be one array's.
+/// This many pointers of one site, each this close to the next, are taken to be one array's.
+const ARRAY_LEN: usize = 32;
 const ARRAY_STEP: usize = 64;
 
 /// `stack` is a position in [`Stacks::all`].
@@ -46,6 +47,8 @@ pub(super) struct Roots {
     /// One for each source of the graph that is no block.
     words: Scratch<Word>,
     first: SourceId,
+    /// Statics and thread-locals come before it, and stacks and registers from it on.
+    pub(super) first_on_stack: SourceId,
     pub(super) stacks: Stacks,
 }
 
@@ -79,26 +82,7 @@ impl Roots {
         // Of equal pointers the last wins: the oldest thread's, and in it the outermost frame's.
         stop.threads
             .sort_unstable_by_key(|thread| std::cmp::Reverse(thread.task));
-        for (stack, &thread) in stop.threads.iter().enumerate() {
-            roots.stacks.copy(thread, &mut stop.gap)?;
-            let copy = &roots.stacks.all[stack];
-            for (area, start, contents) in [
-                (Area::Registers { stack }, 0, &thread.context.registers[..]),
-                (Area::Stack { stack }, copy.start, roots.stacks.words(copy)),
-            ] {
-                let sink = &mut |graph: &mut Graph, mut it: Pointer| {
-                    if start == 0 {
-                        it.link = it.link.without_neighbours();
-                    }
-                    add(words, graph, area, it)
-                };
-                reader.finder.find(
-                    &mut reader.graph,
-                    (start, contents),
-                    0..contents.len(),
-                    sink,
-                )?;
-            }
+        for (stack, thread) in stop.threads.iter().enumerate() {
             if let pointer @ 1.. = thread.context.thread_pointer {
                 let mut read = |reader: &mut Reader, module, start: usize, bytes: usize| {
                     let area = Area::ThreadLocals {
@@ -119,6 +103,28 @@ impl Roots {
                 let had_failed = reader.window.has_failed;
                 read(reader, None, pointer, THREAD_RECORD_BYTES)?;
                 reader.window.has_failed = had_failed;
+            }
+        }
+        roots.first_on_stack = reader.graph.sources();
+        for (stack, &thread) in stop.threads.iter().enumerate() {
+            roots.stacks.copy(thread, &mut stop.gap)?;
+            let copy = &roots.stacks.all[stack];
+            for (area, start, contents) in [
+                (Area::Registers { stack }, 0, &thread.context.registers[..]),
+                (Area::Stack { stack }, copy.start, roots.stacks.words(copy)),
+            ] {
+                let sink = &mut |graph: &mut Graph, mut it: Pointer| {
+                    if start == 0 {
+                        it.link = it.link.without_neighbours();
+                    }
+                    add(words, graph, area, it)
+                };
+                reader.finder.find(
+                    &mut reader.graph,
+                    (start, contents),
+                    0..contents.len(),
+                    sink,
+                )?;
             }
         }
         Some(roots)
@@ -148,18 +154,20 @@ impl Roots {
             let edge = graph.edges(self.first + at as SourceId).next()?;
             graph.blocks[edge.target as usize].site()
         };
-        let mut last_address = 0;
-        for at in 0..self.words.len() {
-            let word = self.words[at];
-            let step = word
-                .address
-                .wrapping_sub(std::mem::replace(&mut last_address, word.address));
-            if matches!(word.area, Area::Statics { .. })
-                && at > 0
-                && step <= ARRAY_STEP
-                && site(at) == site(at - 1)
-            {
-                self.words[at] = self.words[at - 1];
+        let mut first = 0;
+        for at in 1..=self.words.len() {
+            let (last, next) = (self.words[at - 1], self.words.get(at));
+            let goes_on = next.is_some_and(|next| {
+                next.area == last.area
+                    && next.address.wrapping_sub(last.address) <= ARRAY_STEP
+                    && site(at) == site(at - 1)
+            });
+            if !goes_on {
+                let word = self.words[first];
+                if at - first >= ARRAY_LEN && matches!(word.area, Area::Statics { .. }) {
+                    self.words[first..at].fill(word);
+                }
+                first = at;
             }
         }
     }

@@ -19,7 +19,7 @@ use crate::record::thread::Local;
 use crate::store::{Arena, Scratch, Zeroed};
 use crate::sys::inspect::context::Context;
 use crate::sys::inspect::resume::{self, Resumption};
-use crate::sys::inspect::tasks::{self, TaskId};
+use crate::sys::inspect::tasks::{self, TaskId, Waiting};
 use crate::sys::inspect::{memory, stop_signal};
 use crate::sys::{self, clock};
 use std::ffi::{c_int, c_long, c_void};
@@ -43,6 +43,9 @@ static SEATS: Arena<Seat> = Arena::new();
 static NEXT_SEAT: AtomicU32 = AtomicU32::new(0);
 /// Threads that the last stop gave up on. They are not waited for while they block the signal.
 static REFUSED: [AtomicU32; 64] = [const { AtomicU32::new(0) }; 64];
+
+/// Threads that were seen in `sigwait` for the signal. As they wake up, their mask hides that.
+static SIGWAITERS: [AtomicU32; 8] = [const { AtomicU32::new(0) }; 8];
 
 /// What a scan knows of a thread. It is all numbers, so that any bytes are valid.
 #[derive(Clone, Copy)]
@@ -289,9 +292,9 @@ impl Stop {
         }
         if progress == Progress::Unasked {
             let waiting = tasks::waiting(task);
-            if status.blocked & stop_signal::BIT == 0
-                && !waiting.as_ref().is_some_and(stop_signal::is_awaited)
-            {
+            if is_sigwaiter(task, waiting.as_ref()) {
+                return self.give_up(task, Gap::ThreadNotStopped);
+            } else if status.blocked & stop_signal::BIT == 0 {
                 if !stop_signal::install(on_signal) {
                     return self.give_up(task, Gap::SignalTaken);
                 }
@@ -331,6 +334,15 @@ impl Stop {
         }
         Some(Progress::Settled)
     }
+}
+
+/// Whether the thread would take the signal for one of the program's.
+fn is_sigwaiter(task: TaskId, waiting: Option<&Waiting>) -> bool {
+    let known = &SIGWAITERS[task as usize % SIGWAITERS.len()];
+    if waiting.is_some_and(stop_signal::is_awaited) {
+        known.store(task, Relaxed);
+    }
+    known.load(Relaxed) == task
 }
 
 fn is_about_to_be_found(task: TaskId) -> bool {

@@ -12,6 +12,8 @@ const NO_HEADER: EdgeId = EdgeId::MAX;
 pub(super) struct Usage {
     /// For each block, the pointer that says how much of it is in use.
     headers: Scratch<EdgeId>,
+    /// Headers that are longer as a `Vec` than the one that was chosen as a ring, in order.
+    longer: Scratch<(BlockId, EdgeId)>,
     /// Blocks that shared slices keep alive, with the length of each slice, in order.
     slices: Scratch<(BlockId, u32)>,
 }
@@ -33,16 +35,25 @@ impl Usage {
         }
         Some(Self {
             headers,
+            longer: Scratch::default(),
             slices: Scratch::default(),
         })
     }
 
     /// Does the same for `Vec`s, `VecDeque`s and slices, from the pointers alone.
-    pub(super) fn add_buffers(&mut self, graph: &mut Graph) -> Option<()> {
+    pub(super) fn add_buffers(
+        &mut self,
+        graph: &mut Graph,
+        first_on_stack: SourceId,
+    ) -> Option<()> {
         (0..graph.blocks.len() as SourceId).for_each(|source| rule_out_rings(graph, source));
+        let first_on_stack = graph
+            .cursor(first_on_stack)
+            .next(graph)
+            .map_or(EdgeId::MAX, |it| it.id);
         // A header can itself lie in spare capacity, which the first round finds out.
         for _ in 0..2 {
-            self.choose_headers(graph);
+            self.choose_headers(graph, first_on_stack)?;
             for &header in self.headers.iter().filter(|&&header| header != NO_HEADER) {
                 mark_elements(graph, &graph.edge(header));
             }
@@ -54,25 +65,32 @@ impl Usage {
         Some(())
     }
 
-    /// Old copies of a header lie about. A `Vec` mostly grows, so the longest is taken.
-    fn choose_headers(&mut self, graph: &Graph) {
-        let first_root = graph.cursor(graph.blocks.len() as SourceId).next(graph);
-        let merit = |edge: &Edge| match edge.link {
-            Link::Buffer { len, ring_len, .. } => {
-                let len = len.max(ring_len.unwrap_or(0));
-                let is_in_block = first_root.is_none_or(|root| edge.id < root.id);
-                (edge.standing != Standing::Unused, is_in_block, len)
-            }
-            _ => (true, true, u32::MAX),
+    /// Old copies of a header lie about, above all on stacks. The longest is taken, so that no
+    /// element counts as spare.
+    fn choose_headers(&mut self, graph: &Graph, first_on_stack: EdgeId) -> Option<()> {
+        let trust = |edge: &Edge| (edge.standing != Standing::Unused, edge.id < first_on_stack);
+        let lens = |edge: &Edge| match edge.link {
+            Link::Buffer { len, ring_len, .. } => (len, len.max(ring_len.unwrap_or(0))),
+            _ => (u32::MAX, u32::MAX),
         };
-        for edge in (0..graph.sources()).flat_map(|source| graph.edges(source)) {
-            if matches!(edge.link, Link::Buffer { .. }) {
-                let header = &mut self.headers[edge.target as usize];
-                if *header == NO_HEADER || merit(&edge) > merit(&graph.edge(*header)) {
-                    *header = edge.id;
-                }
+        let all = (0..graph.sources()).flat_map(|source| graph.edges(source));
+        let buffers = all.filter(|edge| matches!(edge.link, Link::Buffer { .. }));
+        let merit = |edge: &Edge| (trust(edge), lens(edge).1);
+        for edge in buffers.clone() {
+            let header = &mut self.headers[edge.target as usize];
+            if *header == NO_HEADER || merit(&edge) > merit(&graph.edge(*header)) {
+                *header = edge.id;
             }
         }
+        self.longer.truncate(0);
+        for edge in buffers {
+            let chosen = graph.edge(self.headers[edge.target as usize]);
+            if trust(&edge) == trust(&chosen) && lens(&edge).0 > lens(&chosen).0 {
+                self.longer.push((edge.target, edge.id))?;
+            }
+        }
+        self.longer.sort_unstable();
+        Some(())
     }
 
     /// A shared slice, such as `Bytes`, is a pointer and a length beside a pointer to the owner.
@@ -105,11 +123,7 @@ impl Usage {
     /// Adds what is used and spare in a block to its node.
     pub(super) fn count(&self, graph: &Graph, block: BlockId, node: &mut HeldBlocks) {
         let size = graph.blocks[block as usize].size as u64;
-        let first = self.slices.partition_point(|&(id, _)| id < block);
-        let slices = self.slices[first..]
-            .iter()
-            .take_while(|&&(id, _)| id == block);
-        if let covered @ 1.. = slices.map(|&(_, len)| u64::from(len)).sum() {
+        if let covered @ 1.. = of_block(&self.slices, block).map(u64::from).sum() {
             node.unsliced_bytes += size.saturating_sub(covered);
             return;
         }
@@ -123,12 +137,26 @@ impl Usage {
             Some(Link::Table { buckets, items, .. }) => (buckets, items, items),
             _ => return,
         };
-        let spare =
-            |used: u32| (u128::from(size) * u128::from(room - used) / u128::from(room)) as u64;
+        let spare = |room: u32, used: u32| {
+            (u128::from(size) * u128::from(room - used) / u128::from(room)) as u64
+        };
+        let longer = of_block(&self.longer, block).filter_map(|id| match graph.edge(id).link {
+            Link::Buffer { capacity, len, .. } => Some((spare(capacity, len), len)),
+            _ => None,
+        });
+        let (spare_bytes, elements) = longer.fold((spare(room, elements), elements), Ord::min);
         node.elements += u64::from(elements);
-        node.spare_bytes += spare(elements);
-        node.ring_spare_bytes += spare(ring_elements);
+        node.spare_bytes += spare_bytes;
+        node.ring_spare_bytes += spare(room, ring_elements);
     }
+}
+
+/// The values that a list in order has for a block.
+fn of_block(list: &[(BlockId, u32)], block: BlockId) -> impl Iterator<Item = u32> {
+    let rest = &list[list.partition_point(|entry| entry.0 < block)..];
+    rest.iter()
+        .take_while(move |entry| entry.0 == block)
+        .map(|entry| entry.1)
 }
 
 /// Counts a table's items, and marks the pointers in its empty buckets. `None` if it is no table.

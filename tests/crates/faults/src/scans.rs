@@ -19,6 +19,7 @@ fn scan_beside(loads: &[&(dyn Fn() + Sync)]) {
     thread::scope(|threads| {
         for load in loads {
             threads.spawn(|| {
+                load();
                 started.wait();
                 while !done.load(Relaxed) {
                     load();
@@ -58,7 +59,7 @@ pub fn signals_blocked() {
     let wait = || {
         let limit = libc::timespec {
             tv_sec: 0,
-            tv_nsec: 20_000_000,
+            tv_nsec: 300_000_000,
         };
         // SAFETY: the set and the time are valid.
         assert_eq!(
