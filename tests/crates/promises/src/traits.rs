@@ -65,7 +65,7 @@ implement! {
     [memprof::By]: [Default];
     [memprof::View]: [Usual + Clone + PartialEq + Default];
     [memprof::Check<'static>]: [Usual + Clone + Default];
-    [memprof::Diff<'static>]: [Send + Sync + Unpin + Debug + Display];
+    [memprof::Diff<'static>]: [Usual + Display];
     [memprof::Verdict]: [Usual + Clone + Display];
 }
 

@@ -63,6 +63,8 @@ pub fn run() {
     assert!(!verdict(scope.max(Metric::Peak, 3 * MIB - 1)).passed());
     assert!(verdict(Check::new().baseline(&new, 0.0)).passed());
     assert!(!verdict(Check::new().baseline(&old, 5.0).metric(Metric::Live)).passed());
+    // `diff` is still in scope, but its borrow ended with its last use.
+    drop(old);
 }
 
 #[cfg(feature = "http")]

@@ -181,6 +181,11 @@ fn assert_fields(found: &Value, expected: &Value) {
                 assert_fields(found.get(name).expect(name), expected);
             }
         }
+        // A statistic, which may be rounded in another way.
+        Value::Number(near) if near.is_f64() => {
+            let ratio = found.as_u64().unwrap() as f64 / near.as_f64().unwrap();
+            assert!((0.99..1.01).contains(&ratio), "{found} is not near {near}");
+        }
         _ => assert_eq!(found, expected),
     }
 }
@@ -195,7 +200,7 @@ fn the_json_of_a_diff_has_its_fields() {
             "started_unix_ms": started_unix_ms, "taken_ns": taken_ns,
         })
     };
-    let change = |old: i64, new: i64, noise: Option<u64>| {
+    let change = |old: i64, new: i64, noise: Option<f64>| {
         json!({
             "old": old, "new": new, "change": new - old,
             "noise": noise, "within_noise": noise.is_some(),
@@ -211,7 +216,7 @@ fn the_json_of_a_diff_has_its_fields() {
 
     let host = row(&diff["domains"], "name", "host");
     let totals = json!({
-        "peak": change(33_555_388, 33_555_388, Some(262_144)),
+        "peak": change(33_555_388, 33_555_388, Some(262_144.0)),
         "live": change(12_583_840, 12_583_840, None),
         "allocated": change(95_231_444, 95_231_444, None),
         "allocations": change(240_104, 240_104, None),
@@ -219,10 +224,10 @@ fn the_json_of_a_diff_has_its_fields() {
     assert_fields(host, &totals);
     let site = json!({
         "file": "tests/crates/page/src/server.rs", "old_lines": [40], "new_lines": [40],
-        "peak": change(0, 0, None),
-        "live": change(0, 0, None),
-        "allocated": change(57_480_000, 56_573_857, Some(1_925_520)),
-        "allocations": change(240_000, 234_781, Some(9938)),
+        "peak": { "old": 0, "new": 0, "change": 0 },
+        "live": { "old": 0, "new": 0, "change": 0 },
+        "allocated": change(57_480_000, 56_573_857, Some(1_925_520.0)),
+        "allocations": change(240_000, 234_781, Some(9938.0)),
     });
     assert_fields(
         row(
