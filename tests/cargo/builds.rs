@@ -72,7 +72,7 @@ fn a_lean_profile_and_a_shared_dependency_are_no_obstacle() {
         large = []
         [profile.lean]
         inherits = 'release'
-        lto = 'thin'
+        lto = true
         panic = 'abort'
         strip = true
         split-debuginfo = 'packed'";

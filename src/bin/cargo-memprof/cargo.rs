@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::{env, io};
 
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::arguments::{Arguments, Verb};
 use crate::{files, setting};
@@ -64,7 +65,7 @@ pub fn build_in(command: &mut Command, folder: &Path) -> io::Result<()> {
 
 /// Unlike a variable, `--config` does not reach a cargo that the program or a test starts.
 fn configure(command: &mut Command, key: &str, value: impl serde::Serialize) -> io::Result<()> {
-    // A JSON string is also a TOML string.
+    // A JSON string or boolean is also TOML.
     let value = serde_json::to_string(&value)?;
     command.arg("--config").arg(format!("{key}={value}"));
     Ok(())
@@ -143,15 +144,18 @@ pub fn build_and_run(arguments: &Arguments, workspace: &Workspace) -> io::Result
     if arguments.verb == Verb::Run && !arguments.has("--profile") && !arguments.has("--release") {
         command.arg("--release");
     }
-    let variable = format!("CARGO_PROFILE_{}_DEBUG", profile.replace('-', "_"));
-    if setting(&variable.to_uppercase()).is_none() {
-        configure(&mut command, &format!("profile.{profile}.debug"), "limited")?;
+    // LTO would optimise all of memprof again at each link.
+    for (key, value) in [("debug", json!("limited")), ("lto", json!(false))] {
+        let variable = format!("CARGO_PROFILE_{profile}_{key}").replace('-', "_");
+        if setting(&variable.to_uppercase()).is_none() {
+            configure(&mut command, &format!("profile.{profile}.{key}"), value)?;
+        }
     }
     // Doctests are left out: rustdoc builds them without the wrapper.
     if arguments.verb == Verb::Test && !TARGET_SELECTION.iter().any(|it| arguments.has(it)) {
         command.arg("--tests");
     }
-    // The last `--config` wins: the user's over the debug info, and ours for the wrapper.
+    // The last `--config` wins: the user's over those settings, and ours for the wrapper.
     let (cargos, programs) = arguments.passed_on.split_at(arguments.for_cargo);
     command.args(cargos);
     configure(&mut command, "build.rustc-wrapper", env::current_exe()?)?;
