@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use memprof_runtime::raw::Interposed;
+
 pub use super::journal::{Entry, JOURNAL_VARIABLE};
 use crate::profile::Profile;
 use crate::render::{run_files, text::ending};
@@ -20,9 +22,10 @@ pub fn write_views(profile: &Profile, folder: &Path) -> io::Result<()> {
     run_files::write(profile, folder)
 }
 
-/// The sum of its domains' peaks, to rank profiles by.
+/// The sum of its domains' peaks, to rank profiles by. Address space is left out.
 pub fn peak_bytes(profile: &Profile) -> u64 {
     let domains = profile.recording.domains.iter();
+    let domains = domains.filter(|domain| domain.interposed != Some(Interposed::Mmap));
     domains.fold(0, |sum, domain| sum.saturating_add(domain.peak_bytes))
 }
 

@@ -33,6 +33,8 @@ const TARGET_SELECTION: &[&str] = &[
     "--tests",
 ];
 
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
+
 /// A command of the cargo that started this program.
 pub fn command(subcommand: &str) -> Command {
     let mut command = Command::new(setting("CARGO").unwrap_or("cargo".into()));
@@ -108,6 +110,10 @@ impl Workspace {
             Some(folder) => path::absolute(folder)?,
             None => metadata.target_directory,
         };
+        // Cargo tells backup tools to skip the folder only if it makes that itself.
+        if !target_dir.exists() {
+            files::write(&target_dir.join("CACHEDIR.TAG"), CACHE_TAG)?;
+        }
         let has_build_script = |package: &&Package| {
             let mut targets = package.targets.iter();
             targets.any(|target| target.kind == ["custom-build"])

@@ -49,11 +49,14 @@ pub fn report(arguments: &Arguments, runs: &[Run], status: ExitStatus) {
         }
     }
     shown.extend(fullest_children(&children));
-    if runs.is_empty() && status.success() && !arguments.has("--no-run") {
+    let was_to_record = !arguments.has("--no-run") && arguments.mode() != "off";
+    if runs.is_empty() && status.success() && was_to_record {
         say(NOTHING_RECORDED);
     }
 
-    let fullest = shown.iter().max_by_key(|it| peak(&it.profile));
+    // The highest peak comes last, where the user's eye is.
+    shown.sort_by_key(|it| __command::peak_bytes(&it.profile));
+    let fullest = shown.last();
     let is_alone = shown.len() == 1 && arguments.verb == Verb::Run;
     for it in &shown {
         say("");
@@ -105,7 +108,7 @@ fn fullest_children<'a>(children: &[&'a Run]) -> Vec<Shown<'a>> {
             count => format!("{name}, the highest peak of {count} child processes"),
         };
         let profiles = files.into_iter().filter_map(|it| open(title.clone(), it));
-        profiles.max_by_key(|it| peak(&it.profile))
+        profiles.max_by_key(|it| __command::peak_bytes(&it.profile))
     };
     by_program.into_iter().filter_map(fullest).collect()
 }
@@ -117,10 +120,6 @@ fn open(title: String, file: &Path) -> Option<Shown<'_>> {
         folder: file.parent()?,
         profile: profile.ok()?,
     })
-}
-
-fn peak(profile: &Profile) -> u64 {
-    __command::peak_bytes(profile)
 }
 
 fn name(run: &Run) -> String {
