@@ -17,7 +17,8 @@ structs! {
     Frame: module, offset;
     StackNode: parent, frame;
     ScopePath: parent, scope;
-    Scope: name, calls, call_peak_bytes, durations, bytes_per_call;
+    Scope: name, calls, call_peak_bytes, durations, bytes_per_call,
+        #[serde(default)] cancelled_calls;
     Distribution: min, max, sum, histogram;
     Tally: path, thread, allocations, allocated_bytes;
     Place: domain, stack, path, thread, mark;

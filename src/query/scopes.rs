@@ -19,6 +19,8 @@ pub struct ScopeRow<'a> {
     pub(crate) calls: u64,
     /// Those that had not ended. Absent after a reset: calls from before it may have ended since.
     pub(crate) open_calls: Option<u64>,
+    /// Those whose futures were dropped before they completed, as a runtime does when it shuts down.
+    pub(crate) cancelled_calls: Option<u64>,
     #[serde(flatten)]
     pub(crate) host: ScopeFigures,
     pub(crate) call_peak_bytes: u64,
@@ -64,6 +66,7 @@ pub(crate) fn table(profile: &Profile) -> Vec<ScopeRow<'_>> {
         .map(|(scope, host)| ScopeRow {
             name: &scope.name,
             calls: scope.calls,
+            cancelled_calls: scope.cancelled_calls,
             open_calls: (recording.since_ns == 0).then(|| {
                 let ended = total(scope.durations.histogram.iter().map(|it| it.1));
                 scope.calls.saturating_sub(ended)

@@ -41,14 +41,20 @@ fn scanned(rows: &[u64]) -> Profile {
 #[test]
 fn by_holder_the_peak_is_the_fullest_scan_and_live_is_the_last() {
     let (profile, view) = (scanned(&[1000, 9000, 2000]), View::new().by(By::Holder));
-    let table = "host;[other roots];[unknown type] (src/main.rs:1)";
+    let table = "host;[other roots];[unknown type], from app::table (src/main.rs:1)";
     for (metric, bytes) in [(Metric::Peak, 9000), (Metric::Live, 2000)] {
         assert_eq!(
             folded(&profile, view.clone().metric(metric)),
             lines([
                 (table, 100),
-                (&format!("{table};[unknown type] (src/main.rs:2)"), bytes),
-                ("host;[unreachable];[unknown type] (src/main.rs:2)", 7),
+                (
+                    &format!("{table};[unknown type], from app::row (src/main.rs:2)"),
+                    bytes
+                ),
+                (
+                    "host;[unreachable];[unknown type], from app::row (src/main.rs:2)",
+                    7
+                ),
             ])
         );
     }

@@ -223,9 +223,9 @@ fn calls_that_never_ended_are_counted() {
     let open = |it: &MadeUp| pick(&json(&it.profile())["scopes"], &["name", "open_calls"]);
     assert_eq!(open(&it), json!([["parse", 0], ["solve", 750]]));
     let text = it.profile().report();
-    let (_, section) = text.split_once("had not ended at exit\n").unwrap();
+    let (_, section) = text.split_once("never finished\n").unwrap();
     let row = Vec::from_iter(section.lines().nth(1).unwrap().split_whitespace());
-    assert_eq!(row, ["750", "1,000", "0", "B", "solve"]);
+    assert_eq!(row, ["750", "-", "1,000", "solve"]);
     it.recording.since_ns = 1;
     assert_eq!(open(&it), json!([["parse", null], ["solve", null]]));
 }

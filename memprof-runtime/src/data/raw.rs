@@ -232,6 +232,9 @@ pub struct Scope {
     pub durations: Distribution,
     /// Bytes allocated by each call that ended.
     pub bytes_per_call: Distribution,
+    /// Calls whose futures were dropped before they completed. They count as ended too. Absent in
+    /// a profile from before they were counted.
+    pub cancelled_calls: Option<u64>,
 }
 
 /// A histogram with its exact sum and extremes. All are zero if it is empty.

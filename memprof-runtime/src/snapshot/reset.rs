@@ -144,6 +144,9 @@ pub(crate) fn subtract_baseline(now: &mut Snapshot) {
     now.tallies.retain(|tally| tally.allocations > 0);
     for (now, before) in now.scopes.iter_mut().zip(&before.scopes) {
         less(&mut now.calls, before.calls);
+        if let Some(cancelled) = &mut now.cancelled_calls {
+            less(cancelled, before.cancelled_calls.unwrap_or(0));
+        }
         for (now, before) in [
             (&mut now.durations, &before.durations),
             (&mut now.bytes_per_call, &before.bytes_per_call),

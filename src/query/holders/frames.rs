@@ -53,11 +53,13 @@ pub(crate) fn grouping<'a>(
     }
 }
 
-/// The origin only sets roots, types and remarks apart by colour.
+/// The function tells holders of one type apart. The origin only sets roots, types and remarks apart by colour.
 fn symbol(profile: &Profile, node: &Node<'_>) -> Symbol {
     let made_at = node.site().map(|site| profile.location(site));
     Symbol {
-        function: node.name.clone(),
+        function: made_at.map_or(node.name.clone(), |it| {
+            format!("{}, from {}", node.name, it.function)
+        }),
         file: made_at.and_then(|it| it.file.clone()),
         line: made_at.and_then(|it| it.line),
         origin: match (node.parent, node.block_type) {

@@ -50,7 +50,7 @@ pub(crate) fn svg(pair: &Pair<'_>) -> Result<String, Error> {
         "the same"
     };
     let legend = [(REDS[2], "grew"), (BLUES[2], "shrank"), (GREY, same)];
-    flamegraph::compose(&flame, &title, &notes, &legend, &|at| Paint {
+    flamegraph::compose(&flame, pair.view.by, &title, &notes, &legend, &|at| Paint {
         figures: describe(flame.metric, &changes[at]),
         fill: colour(&changes[at], flame.frames[at].weight.width()),
     })

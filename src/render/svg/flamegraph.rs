@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use std::io;
 
 use inferno::flamegraph::color::{BackgroundColor, Color};
-use inferno::flamegraph::{Direction, Options};
+use inferno::flamegraph::{Direction, Options, TextTruncateDirection};
 use rustc_hash::FxBuildHasher;
 
 use super::{FONT, LINE_HEIGHT, escape};
@@ -72,7 +72,7 @@ pub(crate) fn svg(profile: &Profile, view: &View) -> Result<String, Error> {
     let legend: Vec<_> = legend
         .map(|(origin, name)| (shades(origin)[0], name))
         .collect();
-    compose(flame, &title, &notes, &legend, &|at| {
+    compose(flame, view.by, &title, &notes, &legend, &|at| {
         let frame = &flame.frames[at];
         let share = units::percent(frame.weight.value, flame.frames[frame.root].weight.value);
         let mark = flame.error(frame).map_or("", |_| "~");
@@ -99,6 +99,7 @@ pub(crate) struct Paint {
 /// `legend` has pairs of a colour and its meaning. `paint` is given each frame's position.
 pub(crate) fn compose(
     flame: &Flame<'_, impl Weight>,
+    by: By,
     title: &str,
     notes: &[String],
     legend: &[(&str, &str)],
@@ -113,7 +114,10 @@ pub(crate) fn compose(
     let legend = swatches(legend, 46 + lines.len() * LINE_HEIGHT);
     let header = svg::heading(title, MARGIN, 24) + &svg::notes(&lines, MARGIN, 44) + &legend;
     let header_height = lines.len() * LINE_HEIGHT + if legend.is_empty() { 4 } else { 24 };
-    let finished = finish(&lay_out(flame)?, flame, &header, header_height, paint);
+    // A function is known by the end of its name, and a type or a label by its start.
+    let keeps_start = matches!(by, By::Type | By::Holder | By::Label);
+    let drawn = lay_out(flame, keeps_start)?;
+    let finished = finish(&drawn, flame, &header, header_height, keeps_start, paint);
     Ok(finished.ok_or_else(|| io::Error::other("inferno's SVG is not that of version 0.12.8"))?)
 }
 
@@ -143,7 +147,7 @@ fn totals(profile: &Profile, view: &View, flame: &Flame<'_>) -> String {
     text + " Click a frame to zoom."
 }
 
-fn lay_out(flame: &Flame<'_, impl Weight>) -> Result<String, Error> {
+fn lay_out(flame: &Flame<'_, impl Weight>, keeps_start: bool) -> Result<String, Error> {
     let mut lines = Vec::new();
     folded::write_lines(flame, |at| at.to_string(), &mut lines)?;
     let lines = String::from_utf8(lines).map_err(io::Error::other)?;
@@ -152,6 +156,9 @@ fn lay_out(flame: &Flame<'_, impl Weight>) -> Result<String, Error> {
     options.flame_chart = true;
     options.direction = Direction::Inverted;
     options.frame_height = ROW_HEIGHT;
+    if keeps_start {
+        options.text_truncate_direction = TextTruncateDirection::Right;
+    }
     options.min_width = 0.0;
     options.deterministic = true;
     options.search_color = "#ee9bf5".parse().map_err(io::Error::other)?;
@@ -168,6 +175,7 @@ fn finish(
     flame: &Flame<'_, impl Weight>,
     header: &str,
     header_height: usize,
+    keeps_start: bool,
     paint: &dyn Fn(usize) -> Paint,
 ) -> Option<String> {
     let (head, frames) = drawn.split_once(r#"<svg id="frames""#)?;
@@ -196,7 +204,14 @@ fn finish(
     for group in groups {
         let (name, rest) = group.split_once(' ')?;
         if let Ok(at) = name.parse::<usize>() {
-            dress(rest, flame, flame.frames.get(at)?, &paint(at), &mut out)?;
+            dress(
+                rest,
+                flame,
+                flame.frames.get(at)?,
+                &paint(at),
+                keeps_start,
+                &mut out,
+            )?;
             dressed += 1;
         }
     }
@@ -209,6 +224,7 @@ fn dress<W: Weight>(
     flame: &Flame<'_, W>,
     frame: &Frame<W>,
     paint: &Paint,
+    keeps_start: bool,
     out: &mut String,
 ) -> Option<()> {
     let (rect, rest) = group.split_once("</title>")?.1.split_once(r#"fill=""#)?;
@@ -224,6 +240,11 @@ fn dress<W: Weight>(
     let text = match label.chars().count().checked_sub(columns) {
         None => label,
         Some(_) if columns < 4 => String::new(),
+        Some(_) if keeps_start => label
+            .chars()
+            .take(columns - 3)
+            .chain("..".chars())
+            .collect(),
         Some(over) => "..".chars().chain(label.chars().skip(over + 3)).collect(),
     };
     let (fill, text) = (paint.fill, escape(&text));

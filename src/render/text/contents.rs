@@ -47,8 +47,8 @@ pub(super) fn holders(Holders { peak, live }: &Holders<'_>, out: &mut Text) {
         scan("fullest and last", peak, out);
     } else {
         scan("fullest", peak, out);
-        // What a program has left after it has cleaned up is no news.
-        if live.bytes >= peak.bytes / 100 {
+        // Neither the same heap again nor what is left after cleaning up is news.
+        if (peak.bytes / 100..peak.bytes / 10 * 9).contains(&live.bytes) {
             scan("last", live, out);
         }
     }

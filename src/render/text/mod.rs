@@ -56,10 +56,13 @@ pub(crate) fn report(profile: &Profile) -> String {
         }
     }
     contents::breakdown("Types", "blocks", &report.types, out);
+    if report.types.first().is_some_and(|it| it.name.is_none()) {
+        out.remark(cells::UNKNOWN_TYPES);
+    }
     contents::breakdown("Labels", "resources", &report.labels, out);
     blocks(&report, out);
     scopes::scopes(&report.scopes, out);
-    scopes::open_calls(&report.scopes, &cells::moment(&profile.process.reason), out);
+    scopes::unfinished(&report.scopes, &cells::moment(&profile.process.reason), out);
     scopes::threads(&report.threads, out);
     (report.live_threads.iter()).for_each(|it| scopes::live_threads(it, out));
     managed::sections(&report.managed, out);

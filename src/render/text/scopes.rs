@@ -3,7 +3,7 @@
 use super::MAX_ROWS;
 use super::writer::{Text, name};
 use crate::base::units::{bytes, count, duration};
-use crate::query::figures::{Figures, METRICS, Metric};
+use crate::query::figures::{Figures, METRICS};
 use crate::query::group;
 use crate::query::percentiles::Spread;
 use crate::query::scopes::{ScopeFigures, ScopeRow};
@@ -61,24 +61,16 @@ pub(super) fn scopes(rows: &[ScopeRow<'_>], out: &mut Text) {
     spreads("time", |row| row.duration_ns, duration);
 }
 
-/// A task that never ends keeps all that it holds. `moment` is such as `at exit`.
-pub(super) fn open_calls(rows: &[ScopeRow<'_>], moment: &str, out: &mut Text) {
-    let heading = format!("Scopes: calls that had not ended {moment}");
-    let rows = (group::ranked(rows, |row| row.open_calls), MAX_ROWS);
-    out.section(
-        &heading,
-        "not ended|of calls|scope's live bytes|<scope",
-        rows,
-        |table, row| {
-            let live = figure(&row.host.with_children, Metric::Live);
-            table.row([
-                or_absent(row.open_calls, count),
-                count(row.calls),
-                live,
-                name(row.name),
-            ]);
-        },
-    );
+/// A task that never finishes keeps all that it holds. `moment` is such as `at exit`.
+pub(super) fn unfinished(rows: &[ScopeRow<'_>], moment: &str, out: &mut Text) {
+    let heading = "Scopes: calls that never finished";
+    let columns = format!("still running {moment}|dropped unfinished|of calls|<scope");
+    let rows = group::ranked(rows, |row| row.open_calls.max(row.cancelled_calls));
+    out.section(heading, &columns, (rows, MAX_ROWS), |table, row| {
+        let counts = [row.open_calls, row.cancelled_calls, Some(row.calls)];
+        let counts = counts.into_iter().map(|it| or_absent(it, count));
+        table.row(counts.chain([name(row.name)]));
+    });
 }
 
 pub(super) fn threads(rows: &[ThreadRow<'_>], out: &mut Text) {
@@ -97,18 +89,12 @@ pub(super) fn threads(rows: &[ThreadRow<'_>], out: &mut Text) {
 /// A few counts from the first to the last, so that a rise shows.
 pub(super) fn live_threads(LiveThreads { most, points, .. }: &LiveThreads, out: &mut Text) {
     const STEPS: usize = 5;
-    let mut shown =
-        Vec::from_iter((0..=STEPS).map(|step| points[step * (points.len() - 1) / STEPS]));
+    let shown = (0..=STEPS).map(|step| points[step * (points.len() - 1) / STEPS]);
+    let shown = shown.map(|(ns, threads)| format!("{} at {}", count(threads), duration(ns)));
+    let mut shown = Vec::from_iter(shown);
     shown.dedup();
-    let shown = shown
-        .iter()
-        .map(|&(ns, threads)| format!("{} at {}", count(threads), duration(ns)));
     if *most > 1 {
-        let text = format!(
-            "{}; at most {}",
-            Vec::from_iter(shown).join(", "),
-            count(*most)
-        );
+        let text = format!("{}; at most {}", shown.join(", "), count(*most));
         out.paragraph("  threads alive: ", &text);
     }
 }

@@ -109,6 +109,7 @@ pub(crate) fn notes<'a>(
     notes.extend(folded.map(|what| {
         format!("each call into {what} is one frame; --fold none shows what is inside")
     }));
+    notes.extend((view.by == By::Type).then(|| cells::UNKNOWN_TYPES.into()));
     if view.by == By::Holder {
         notes.extend(scan_notes(recording, view.metric));
     }

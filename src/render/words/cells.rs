@@ -9,6 +9,9 @@ use crate::query::figures::{Figures, Metric, total};
 /// Stands for a figure that was not measured.
 pub(crate) const ABSENT: &str = "-";
 
+pub(crate) const UNKNOWN_TYPES: &str =
+    "a type is unknown if the code that made the block has no debug info, or does not name one";
+
 /// Bytes, or a count.
 pub(crate) fn amount(metric: Metric, value: u64) -> String {
     if metric == Metric::Allocations {

@@ -48,7 +48,7 @@ pin_project! {
             let mut this = this.project();
             // Resuming a future that never ran would count a call.
             if *this.polled && this.future.is_some() {
-                let _resumed = this.task.resume();
+                let _resumed = this.task.resume_to_cancel();
                 this.future.set(None);
             }
         }

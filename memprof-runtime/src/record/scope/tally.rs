@@ -58,6 +58,8 @@ pub(crate) struct Tally {
     /// The per-call figures of the path's innermost scope.
     calls: Counter,
     ended_calls: Counter,
+    /// The ended calls whose futures were dropped before they completed.
+    cancelled_calls: Counter,
     /// The ended calls that allocated. Only they are in `bytes_per_call`.
     allocating_calls: Counter,
     /// How many did not, when the extremes were last cleared.
@@ -223,6 +225,10 @@ impl Tally {
         self.ended_calls.add(1);
     }
 
+    pub(super) fn count_cancelled_call(&self) {
+        self.cancelled_calls.add(1);
+    }
+
     /// The ended calls that allocated nothing.
     fn idle_calls(&self) -> u64 {
         self.ended_calls
@@ -232,6 +238,7 @@ impl Tally {
 
     fn read_calls_into(&self, scope: &mut raw::Scope, ns_per_tick: f64) {
         scope.calls += self.calls.get();
+        *scope.cancelled_calls.get_or_insert(0) += self.cancelled_calls.get();
         scope.call_peak_bytes = scope.call_peak_bytes.max(self.call_peak.get());
         self.durations
             .read_into(self.ended_calls.get(), ns_per_tick, &mut scope.durations);

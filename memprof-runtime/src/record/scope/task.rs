@@ -43,20 +43,33 @@ impl Task {
     /// Puts the frame on this thread's stack, until the result is dropped.
     #[inline]
     pub fn resume(&mut self) -> Resumed<'_> {
-        let open = state::is_recording() && self.open();
+        self.enter(false)
+    }
+
+    /// The same, to drop a future that has not completed. If it is a call, that is counted.
+    pub fn resume_to_cancel(&mut self) -> Resumed<'_> {
+        self.enter(matches!(self.role, Some(Role::Call(_))))
+    }
+
+    #[inline]
+    fn enter(&mut self, is_cancelled: bool) -> Resumed<'_> {
+        let open = state::is_recording() && self.open(is_cancelled);
         Resumed {
             task: open.then_some(self),
             on_this_thread: PhantomData,
         }
     }
 
-    fn open(&mut self) -> bool {
+    fn open(&mut self, is_cancelled: bool) -> bool {
         let opened = Local::get().with_lasting_thread(|thread| {
             let serial = thread
                 .scopes
                 .open(self.role.take()?)
                 .map_err(|role| self.role = Some(role))
                 .ok()?;
+            if is_cancelled {
+                thread.scopes.tally().count_cancelled_call();
+            }
             if let Some(last_poll) = self.last_poll.replace(serial) {
                 thread.scopes.unpark(last_poll);
             }

@@ -43,3 +43,15 @@ fn a_scanned_run_shows_its_types_and_holders() {
     assert_has(&picture("types.svg"), &["by type", " blocks, "]);
     assert_has(&report.text(), &["Holders, at the fullest", "Types, host"]);
 }
+
+#[test]
+fn tasks_that_never_finish_are_counted_however_the_run_ends() {
+    let hunt = Hunt("timeout_task", &[]);
+    for (ending, open, cancelled) in [("exit", 750, 0), ("term", 750, 0), ("return", 0, 750)] {
+        let report = hunt.run("flawed", ending).report();
+        let solve = row(&report["scopes"], "name", "hunt::timeout_task::solve");
+        assert_near(&solve["open_calls"], open, 0);
+        assert_near(&solve["cancelled_calls"], cancelled, 0);
+        assert_has(&report.text(), &["calls that never finished"]);
+    }
+}
