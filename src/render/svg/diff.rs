@@ -1,6 +1,6 @@
 //! The differential flamegraph.
 
-use super::flamegraph::{self, Paint};
+use super::layout::{self, Paint};
 use crate::profile::Error;
 use crate::query::diff::Pair;
 use crate::query::diff::change::Change;
@@ -13,8 +13,8 @@ use crate::render::words::{caption, cells};
 
 /// A tooltip has three figures more than usual, which take up to an eighth of a frame's bytes.
 const PRUNING: Pruning = Pruning {
-    budget: flamegraph::PRUNING.budget / 8 * 7,
-    ..flamegraph::PRUNING
+    budget: layout::PRUNING.budget / 8 * 7,
+    ..layout::PRUNING
 };
 /// From a small change to one of over half of the frame's width.
 const REDS: [&str; 3] = ["#fbd9d3", "#f7b0a5", "#f28474"];
@@ -50,7 +50,7 @@ pub(crate) fn svg(pair: &Pair<'_>) -> Result<String, Error> {
         "the same"
     };
     let legend = [(REDS[2], "grew"), (BLUES[2], "shrank"), (GREY, same)];
-    flamegraph::compose(&flame, pair.view.by, &title, &notes, &legend, &|at| Paint {
+    layout::compose(&flame, pair.view.by, &title, &notes, &legend, &|at| Paint {
         figures: describe(flame.metric, &changes[at]),
         fill: colour(&changes[at], flame.frames[at].weight.width()),
     })

@@ -4,6 +4,7 @@ pub(super) mod diff;
 pub(super) mod flamegraph;
 pub(super) mod gpu_map;
 pub(super) mod histogram;
+mod layout;
 
 use crate::profile::printable;
 

@@ -13,6 +13,7 @@ mod managed;
 mod period;
 mod scopes;
 pub(crate) mod summary;
+mod summary_sites;
 pub(super) mod system;
 mod writer;
 
