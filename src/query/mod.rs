@@ -35,6 +35,7 @@ pub(crate) mod fairness;
 pub(crate) mod figures;
 pub(crate) mod flame;
 pub(crate) mod fold;
+pub(crate) mod functions;
 pub(crate) mod gpu;
 pub(crate) mod group;
 pub(crate) mod grouping;

@@ -18,5 +18,4 @@ pub(crate) mod run_files;
 mod svg;
 pub(crate) mod text;
 #[cfg(feature = "render")]
-mod views;
 mod words;

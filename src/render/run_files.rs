@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::page;
 use super::svg::{self, flamegraph, gpu_map, histogram};
-use super::views::Views;
 use super::words::caption;
 use crate::profile::{Profile, write_atomically};
 use crate::query::figures::Metric;
@@ -16,7 +15,6 @@ use crate::query::view::View;
 /// Stops at the first file that cannot be written. A view that the profile cannot give is written
 /// as a picture that says why.
 pub(crate) fn write(profile: &Profile, folder: &Path) -> io::Result<()> {
-    let views = Views::new(profile);
     let save = |name: &str, title: String, picture: Result<String, String>| {
         let picture = picture.unwrap_or_else(|why| svg::message(&title, &[why]));
         write_atomically(&folder.join(name), picture.as_bytes())
@@ -40,8 +38,7 @@ pub(crate) fn write(profile: &Profile, folder: &Path) -> io::Result<()> {
         ("lifetimes.svg", Histogram::Lifetimes),
     ] {
         let view = View::new();
-        let bars = views.host_bars(of).map_err(ToString::to_string);
-        let picture = bars.map(|bars| histogram::draw(profile, of, &view, bars));
+        let picture = histogram::svg(profile, of, &view).map_err(|why| why.to_string());
         save(name, caption::histogram_title(profile, of, &view), picture)?;
     }
     for (number, device) in profile.gpu.devices.iter().enumerate() {
@@ -52,6 +49,6 @@ pub(crate) fn write(profile: &Profile, folder: &Path) -> io::Result<()> {
             )?;
         }
     }
-    let page = page::html(profile, &views)?;
+    let page = page::html(profile)?;
     write_atomically(&folder.join("report.html"), page.as_bytes())
 }

@@ -5,19 +5,19 @@ use memprof_runtime::raw::{DomainId, Timeline};
 use serde::Serialize;
 
 use super::symbols::Symbols;
-use super::{flames, gpu, histograms, sites};
+use super::{flames, functions, gpu, histograms, sites};
 use crate::findings;
 use crate::findings::finding::Finding;
 use crate::profile::schema::Out;
 use crate::profile::{Profile, Reason};
 use crate::query::domains::{self, DomainRow};
 use crate::query::figures::{Basis, Metric};
+use crate::query::functions::Functions;
 use crate::query::resident;
 use crate::query::scopes::{self, ScopeRow};
 use crate::query::threads::{self, ThreadRow};
 use crate::query::{self, history, notes};
 use crate::render::text;
-use crate::render::views::Views;
 use crate::render::words::cells;
 
 /// The page lists this many of a domain's largest rows by each metric, and all in the history.
@@ -43,7 +43,8 @@ pub(super) struct Page<'a> {
     not_looked_for: Vec<String>,
     too_short_for_growth: Option<String>,
     timeline: Out<'a, Timeline>,
-    flames: Vec<flames::Tree>,
+    #[serde(flatten)]
+    flames: flames::Flames,
     scopes: Vec<ScopeRow<'a>>,
     threads: Vec<ThreadRow<'a>>,
     blocks: Vec<sites::BlockRow<'a>>,
@@ -70,15 +71,18 @@ struct Domain<'a> {
     no_held: Option<String>,
     sites: Vec<sites::Row<'a>>,
     unlisted_rows: usize,
+    functions: Vec<functions::Row>,
+    unlisted_functions: usize,
     history: Vec<history::Point<'a, usize>>,
     histograms: [histograms::Chart; 4],
 }
 
-pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
+pub(super) fn page(profile: &Profile) -> Page<'_> {
     let (recording, process) = (&profile.recording, &profile.process);
     let mut symbols = Symbols::default();
+    let functions = Functions::new(profile);
     let domains = domains::table(recording).into_iter();
-    let domains = domains.map(|totals| domain(profile, views, totals, &mut symbols));
+    let domains = domains.map(|totals| domain(profile, &functions, totals, &mut symbols));
     Page {
         program: &process.program,
         pid: process.pid,
@@ -96,7 +100,7 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
         not_looked_for: findings::not_looked_for(profile),
         too_short_for_growth: findings::too_short_for_growth(profile),
         timeline: Out(&recording.timeline),
-        flames: flames::all(profile, views, &mut symbols),
+        flames: flames::all(profile, &mut symbols),
         scopes: scopes::table(profile),
         threads: threads::table(profile),
         blocks: sites::blocks(profile, &mut symbols),
@@ -113,7 +117,7 @@ pub(super) fn page<'a>(profile: &'a Profile, views: &Views<'_>) -> Page<'a> {
 
 fn domain<'a>(
     profile: &'a Profile,
-    views: &Views<'_>,
+    functions: &Functions<'_>,
     totals: DomainRow<'a>,
     symbols: &mut Symbols,
 ) -> Domain<'a> {
@@ -126,14 +130,17 @@ fn domain<'a>(
     for (at, row) in rows.iter().enumerate() {
         (row.group.ids.iter()).for_each(|site| row_of[site.index()] = Some(at));
     }
+    let (functions, unlisted_functions) = functions::rows(&functions.table(totals.id), symbols);
     Domain {
+        functions,
+        unlisted_functions,
         sampled: matches!(basis(Metric::Allocated), Basis::Sampled(_)),
         no_sites: basis(Metric::Allocated).absence(),
         no_held: basis(Metric::Live).absence(),
         sites: sites::rows(profile, &rows, symbols),
         unlisted_rows: all - rows.len(),
         history: history::points(recording, |site| row_of[site.index()]),
-        histograms: histograms::of_domain(profile, views, &totals),
+        histograms: histograms::of_domain(profile, &totals),
         totals,
     }
 }

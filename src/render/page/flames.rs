@@ -1,62 +1,156 @@
 //! The flamegraphs of the page, as flat lists of frames.
 
 use memprof_runtime::raw::DomainId;
-use serde::Serialize;
+use rustc_hash::FxHashMap;
+use serde::{Serialize, Serializer};
 
 use super::symbols::{Named, Symbols};
 use crate::profile::Profile;
 use crate::profile::schema::Stored;
-use crate::query::figures::{Basis, METRICS, Metric};
-use crate::query::flame::Flame;
+use crate::query::domains;
+use crate::query::figures::{METRICS, Metric};
+use crate::query::flame::{Flame, Pruning};
+use crate::query::fold::Fold;
 use crate::query::grouping::By;
+use crate::query::selection::Selection;
 use crate::query::view::View;
-use crate::render::svg::flamegraph::PRUNING;
-use crate::render::views::Views;
 
-/// One domain's tree. A view that has none is empty, or absent for the reason that the domain gives.
+/// The budget counts frames. The page has up to 24 trees of stacks, and no more than a thousand
+/// frames fit side by side.
+const PRUNING: Pruning = Pruning {
+    min_share: 1e-4,
+    max_depth: 1500,
+    budget: 3000,
+    cost: |_| 1,
+};
+/// An inverted tree repeats the callers under every function, so it is read near its roots.
+const INVERTED_PRUNING: Pruning = Pruning {
+    min_share: 1e-3,
+    budget: 1000,
+    ..PRUNING
+};
+
+#[derive(Default, Serialize)]
+pub(super) struct Flames {
+    /// The names of those that the profile has.
+    groupings: Vec<&'static str>,
+    /// The fold that is shown first.
+    usual_fold: &'static str,
+    /// A view that is not among them is empty.
+    flames: Vec<Tree>,
+    /// Views often have the same frames, so each list is stored once.
+    frame_lists: Vec<Vec<Frame>>,
+    #[serde(skip)]
+    positions: FxHashMap<Vec<Frame>, usize>,
+}
+
 #[derive(Serialize)]
-pub(super) struct Tree {
+struct Tree {
     #[serde(with = "Stored")]
     domain: DomainId,
     by: &'static str,
     metric: &'static str,
-    estimated: bool,
-    pruned: bool,
-    /// Name, depth and weight. Each frame is followed by its children.
-    frames: Vec<(Named, usize, u64)>,
+    #[serde(flatten)]
+    content: Content,
 }
 
-pub(super) fn all(profile: &Profile, views: &Views<'_>, symbols: &mut Symbols) -> Vec<Tree> {
-    let mut trees = Vec::new();
-    for metric in METRICS {
-        for (by, name) in By::NAMED.into_iter().filter(|it| !it.0.is_idle(profile)) {
-            let mut add = |flame: &Flame<'_>| split(flame, name, symbols, &mut trees);
-            let view = View::new().metric(metric).by(by);
-            match by {
-                By::Stack => views.flame(metric).into_iter().for_each(add),
-                _ => Flame::new(profile, &view, &PRUNING)
-                    .iter()
-                    .for_each(&mut add),
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content {
+    /// Why, for every fold and both directions.
+    Absent { absent: String },
+    Frames {
+        /// Only stacks have one.
+        fold: Option<&'static str>,
+        inverted: bool,
+        pruned: bool,
+        /// A position in [`Flames::frame_lists`].
+        frames: usize,
+    },
+}
+
+/// Name, depth, weight and, if that is an estimate, its error. Each is followed by its children.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Frame(Named, usize, u64, Option<u64>);
+
+impl Serialize for Frame {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self(name, depth, weight, None) => (name, depth, weight).serialize(out),
+            Self(name, depth, weight, Some(error)) => (name, depth, weight, error).serialize(out),
+        }
+    }
+}
+
+pub(super) fn all(profile: &Profile, symbols: &mut Symbols) -> Flames {
+    let usual = View::new().for_picture(profile).folding();
+    let mut flames = Flames {
+        usual_fold: Fold::NAMED[usual as usize].1,
+        ..Flames::default()
+    };
+    for (by, name) in By::NAMED.into_iter().filter(|it| !it.0.is_idle(profile)) {
+        flames.groupings.push(name);
+        // The others are not folded, whatever the view says.
+        let folds = if by == By::Stack { usize::MAX } else { 1 };
+        for (fold, _) in Fold::NAMED.into_iter().take(folds) {
+            flames.add_views(profile, &View::new().by(by).fold(fold), symbols);
+        }
+    }
+    flames
+}
+
+impl Flames {
+    /// Adds every metric of a view, in both directions.
+    fn add_views(&mut self, profile: &Profile, view: &View, symbols: &mut Symbols) {
+        let selection = Selection::new(profile, view);
+        for metric in METRICS {
+            for (inverted, pruning) in [(false, PRUNING), (true, INVERTED_PRUNING)] {
+                let view = view.clone().metric(metric).inverted(inverted);
+                let flame = Flame::of(&selection, &view, &pruning);
+                if let Ok(flame) = &flame {
+                    self.add_trees(flame, &view, symbols);
+                }
+                if inverted || view.folding() != Fold::None {
+                    continue;
+                }
+                for (domain, _) in domains::all(&profile.recording) {
+                    let why = selection.basis(domain, metric).absence();
+                    if let Some(absent) = why.or(flame.as_ref().err().map(ToString::to_string)) {
+                        self.add(domain, &view, Content::Absent { absent });
+                    }
+                }
             }
         }
     }
-    trees
-}
 
-fn split(flame: &Flame<'_>, by: &'static str, symbols: &mut Symbols, trees: &mut Vec<Tree>) {
-    let first = trees.len();
-    trees.extend(flame.roots.iter().map(|root| Tree {
-        domain: root.domain,
-        by,
-        metric: field(flame.metric),
-        estimated: root.basis != Basis::Exact,
-        pruned: flame.pruned,
-        frames: Vec::new(),
-    }));
-    for frame in flame.walk().map(|at| &flame.frames[at]) {
-        let named = symbols.add(flame.symbol(frame));
-        let tree = &mut trees[first + frame.root];
-        tree.frames.push((named, frame.depth, frame.weight.value));
+    fn add_trees(&mut self, flame: &Flame<'_>, view: &View, symbols: &mut Symbols) {
+        let mut lists = vec![Vec::new(); flame.roots.len()];
+        for frame in flame.walk().map(|at| &flame.frames[at]) {
+            let (name, error) = (symbols.add(flame.symbol(frame)), flame.error(frame));
+            lists[frame.root].push(Frame(name, frame.depth, frame.weight.value, error));
+        }
+        for (root, list) in flame.roots.iter().zip(lists) {
+            let frames = *self.positions.entry(list).or_insert_with_key(|list| {
+                self.frame_lists.push(list.clone());
+                self.frame_lists.len() - 1
+            });
+            let content = Content::Frames {
+                fold: (view.by == By::Stack).then_some(Fold::NAMED[view.folding() as usize].1),
+                inverted: view.inverted,
+                pruned: flame.pruned,
+                frames,
+            };
+            self.add(root.domain, view, content);
+        }
+    }
+
+    fn add(&mut self, domain: DomainId, view: &View, content: Content) {
+        self.flames.push(Tree {
+            domain,
+            by: view.by.name(),
+            metric: field(view.shown_metric()),
+            content,
+        });
     }
 }
 

@@ -1,6 +1,5 @@
 //! The four histograms of a domain.
 
-use memprof_runtime::raw::DomainId;
 use serde::Serialize;
 
 use super::flames::field;
@@ -10,7 +9,6 @@ use crate::query::figures::Metric;
 use crate::query::histogram::{self, Bars, Histogram};
 use crate::query::percentiles::Percentiles;
 use crate::query::view::View;
-use crate::render::views::Views;
 use crate::render::words::caption;
 
 #[derive(Default, Serialize)]
@@ -23,17 +21,14 @@ pub(super) struct Chart {
     note: String,
     is_absent: bool,
     estimated: bool,
-    bars: Vec<(u64, u64)>,
+    /// Upper bound, weight, and its error where one is known.
+    bars: Vec<(u64, u64, Option<u64>)>,
     total: u64,
     percentiles: Option<Percentiles>,
     largest: u64,
 }
 
-pub(super) fn of_domain(
-    profile: &Profile,
-    views: &Views<'_>,
-    domain: &DomainRow<'_>,
-) -> [Chart; 4] {
+pub(super) fn of_domain(profile: &Profile, domain: &DomainRow<'_>) -> [Chart; 4] {
     let charts = [
         (Histogram::Sizes, Metric::Allocations),
         (Histogram::Sizes, Metric::Allocated),
@@ -41,15 +36,12 @@ pub(super) fn of_domain(
         (Histogram::Lifetimes, Metric::Live),
     ];
     charts.map(|(of, metric)| {
-        if (domain.id, metric) == (DomainId::HOST, Metric::Allocations) {
-            return chart(of, metric, views.host_bars(of));
-        }
         let view = View::new().domain(domain.name).metric(metric);
-        chart(of, metric, histogram::bars(profile, of, &view).as_ref())
+        chart(of, metric, histogram::bars(profile, of, &view))
     })
 }
 
-fn chart(of: Histogram, metric: Metric, bars: Result<&Bars, &Error>) -> Chart {
+fn chart(of: Histogram, metric: Metric, bars: Result<Bars, Error>) -> Chart {
     let empty = Chart {
         title: caption::histogram_subject(of, Some(metric)),
         of_time: of == Histogram::Lifetimes,
@@ -60,7 +52,7 @@ fn chart(of: Histogram, metric: Metric, bars: Result<&Bars, &Error>) -> Chart {
         Ok(bars) => Chart {
             note: caption::histogram_accuracy(of, metric).into(),
             estimated: !bars.is_exact(),
-            bars: bars.bars.clone(),
+            bars: Vec::from_iter(bars.bars.iter().map(|&it| (it.0, it.1, bars.sum(&[it]).1))),
             total: bars.total,
             percentiles: bars.percentiles,
             largest: bars.largest,

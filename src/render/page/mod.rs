@@ -3,6 +3,7 @@
 mod data;
 mod document;
 mod flames;
+mod functions;
 mod gpu;
 mod histograms;
 mod sites;
@@ -10,7 +11,6 @@ mod symbols;
 
 use memprof_runtime::internal;
 
-use super::views::Views;
 use crate::profile::{Error, Profile};
 
 impl Profile {
@@ -23,10 +23,10 @@ impl Profile {
     /// # Ok::<(), memprof::Error>(())
     /// ```
     pub fn report_html(&self) -> Result<String, Error> {
-        internal(|| html(self, &Views::new(self)))
+        internal(|| html(self))
     }
 }
 
-pub(super) fn html(profile: &Profile, views: &Views<'_>) -> Result<String, Error> {
-    Ok(document::around(&data::page(profile, views))?)
+pub(super) fn html(profile: &Profile) -> Result<String, Error> {
+    Ok(document::around(&data::page(profile))?)
 }

@@ -7,7 +7,7 @@ use super::flames::field;
 use super::symbols::{Named, Symbols};
 use crate::profile::Profile;
 use crate::profile::schema::Stored;
-use crate::query::figures::{Figures, METRICS, Metric};
+use crate::query::figures::{Basis, Figures, METRICS, Metric};
 use crate::query::group::Share;
 use crate::query::scopes;
 use crate::query::sites::{self, SiteRow};
@@ -25,7 +25,8 @@ pub(super) struct Row<'a> {
     figures: Figures,
     /// How many sites it merges.
     sites: usize,
-    makers: Vec<(&'a str, u64)>,
+    /// Function, bytes, and their error if they are an estimate.
+    makers: Vec<(&'a str, u64, Option<u64>)>,
     stacks: Vec<Stack<'a>>,
 }
 
@@ -34,6 +35,7 @@ pub(super) struct Row<'a> {
 struct Stack<'a> {
     metric: &'static str,
     value: u64,
+    error: Option<u64>,
     #[serde(flatten)]
     context: Context<'a>,
     /// Innermost first.
@@ -71,7 +73,11 @@ pub(super) fn rows<'a>(
         makers: match (rank, row.figures.bytes_at_peak) {
             (..ROWS_WITH_MAKERS, Some(_)) => {
                 let makers = sites::made_by(profile, row, Metric::Peak).into_iter();
-                Vec::from_iter(makers.take(MAKERS).map(|it| (it.function, it.value)))
+                Vec::from_iter(
+                    makers
+                        .take(MAKERS)
+                        .map(|it| (it.function, it.value, it.error)),
+                )
             }
             _ => Vec::new(),
         },
@@ -102,6 +108,7 @@ fn heaviest_stacks<'a>(
         stacks.push(Stack {
             metric: field(metric),
             value: sums.get(metric),
+            error: Basis::of(recording, place.domain, metric).error_of(metric, sums.amount(metric)),
             context: context(recording, &place),
             frames: shown.map(|id| symbols.add(calls.symbol(id))).collect(),
             more_frames: frames.count(),

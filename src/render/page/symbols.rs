@@ -9,7 +9,7 @@ use crate::profile::shortened;
 const NAME_WIDTH: usize = 300;
 
 /// A position in [`Symbols`].
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub(super) struct Named(u32);
 
 #[derive(Default, Serialize)]

@@ -48,9 +48,14 @@ class Choice {
     this.#watchers.forEach((watcher) => watcher(value));
   }
 
-  /** Calls `watcher` now and at each change. */
-  watch(watcher) {
+  /** Calls `watcher` at each change. */
+  follow(watcher) {
     this.#watchers.push(watcher);
+  }
+
+  /** Calls it now, too. */
+  watch(watcher) {
+    this.follow(watcher);
     watcher(this.value);
   }
 }

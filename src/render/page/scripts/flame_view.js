@@ -10,11 +10,13 @@ class FlameView {
   #elements = new Map();
   #width = 0;
 
-  /** `describe(node)` gives a frame's figures in words. */
-  constructor(describe) {
-    this.describe = describe;
+  /**
+   * `describe(node)` gives a frame's figures in words, and `exactly(node)` its weight unrounded. The
+   * reader asks to `zoom(node)`, to `enter(node, zoomed)` and to `leave()`, which `show` answers.
+   */
+  constructor({ describe, exactly, zoom, enter, leave }) {
+    Object.assign(this, { describe, exactly });
     this.status = el("p.flame-status", { "aria-live": "polite" });
-    this.reset = button("Reset zoom", () => (this.zoom(this.root), this.element.focus()));
     this.frames = el(".frames");
     const step = (to) => () => this.#select(to(this.current) ?? this.current);
     const beside = (offset) => (node) => {
@@ -26,12 +28,12 @@ class FlameView {
       ArrowDown: step((node) => node.children.find((it) => this.#elements.has(it))),
       ArrowLeft: step(beside(-1)),
       ArrowRight: step(beside(1)),
-      Enter: () => this.zoom(this.current),
-      Backspace: () => this.zoom(this.zoomed.parent ?? this.root),
-      Escape: () => this.zoom(this.root),
+      Enter: () => enter(this.current, this.zoomed),
+      Backspace: () => zoom(this.zoomed.parent),
+      Escape: leave,
     };
-    const label = "Flamegraph. Arrows move, Enter zooms in, Escape zooms out.";
-    const onclick = ({ target }) => this.#nodes.has(target) && this.zoom(this.#nodes.get(target));
+    const label = "Flamegraph. Arrows move, Enter zooms in and opens a folded frame, Escape zooms out.";
+    const onclick = ({ target }) => this.#nodes.has(target) && enter(this.#nodes.get(target), this.zoomed);
     const attributes = { tabindex: 0, role: "application", "aria-label": label, onkeydown: onKeys(keys), onclick };
     this.element = withTip(el(".flame", attributes, this.frames), (target) => {
       const node = this.#nodes.get(target);
@@ -43,20 +45,15 @@ class FlameView {
     });
   }
 
-  show(root) {
-    this.root = root;
-    this.zoom(root);
-  }
-
-  zoom(node) {
-    this.zoomed = this.current = node;
-    this.reset.disabled = node === this.root;
+  /** Takes the frame that fills the width, or none. */
+  show(zoomed) {
+    this.zoomed = this.current = zoomed;
     this.draw();
-    this.element.scrollTop = (node.depth - 4) * FRAME_HEIGHT;
+    if (zoomed) this.element.scrollTop = (zoomed.depth - 4) * FRAME_HEIGHT;
   }
 
   draw() {
-    if (!this.root || !this.#width) return;
+    if (!this.zoomed || !this.#width) return;
     this.#elements.clear();
     for (let node = this.zoomed.parent; node; node = node.parent) this.#frame(node, 0, 1).classList.add("above");
     let rows = 0;
@@ -81,7 +78,11 @@ class FlameView {
     frame.style.cssText = `top:${node.depth * FRAME_HEIGHT}px;left:${100 * left}%;width:${100 * share}%`;
     if (node.matches) frame.classList.add("match");
     const width = share * this.#width;
-    if (width >= NARROWEST_LABEL) frame.textContent = frameLabel(node.symbol, (width - 8) / CHARACTER_WIDTH);
+    if (width >= NARROWEST_LABEL) {
+      const sign = node.isOpen ? "open" : isFolded(node) && "folded";
+      if (sign) frame.classList.add(sign);
+      frame.textContent = frameLabel(node.symbol, (width - (sign ? 24 : 8)) / CHARACTER_WIDTH);
+    }
     this.#nodes.set(frame, node);
     this.#elements.set(node, frame);
     return frame;
@@ -91,7 +92,7 @@ class FlameView {
     this.#elements.get(this.current)?.classList.remove("current");
     this.#elements.get(node).classList.add("current");
     this.current = node;
-    fill(this.status, el("code", node.symbol.function), " ", el("small", position(node.symbol)), " ", el("b", this.describe(node)));
+    fill(this.status, el("code", node.symbol.function), " ", el("small", position(node.symbol)), " ", el("b", { title: this.exactly(node) }, this.describe(node)));
   }
 
   #select(node) {

@@ -1,70 +1,119 @@
 // The flamegraph section: which tree is shown, and the search in it.
 
-const flameMetric = new Choice("bytes_at_peak");
-const flameBy = new Choice("stack");
-const flameSearch = new Choice("");
+const GROUPINGS = { stack: "Stacks", scope: "Scopes", thread: "Threads", type: "Types", holder: "Holders", label: "Labels", purpose: "Purposes" };
+const FOLD_TITLES = { deps: "Your code", std: "With dependencies", none: "Every frame" };
 const ORIGINS = { own: "your code", dependency: "dependencies", std: "standard library", native: "C and unnamed" };
+const LISTED_MATCHES = 5;
 
-/** Goes to the flamegraph, with a row's frames marked. */
-function showInFlame(row, metric) {
-  shownDomain.set(row.domain);
+const flameBy = remember("by", new Choice("stack"), oneOf(profile.groupings));
+const flameFold = remember("fold", new Choice(profile.usual_fold), oneOf(FOLDS));
+const flameInverted = remember("inverted", new Choice(false), oneOf([true]));
+const flameSearch = remember("search", new Choice(""), { isGradual: true });
+/** The ids of the frames that were opened, with dots between them, and that of the zoomed frame. */
+const flameOpened = remember("open", new Choice(""));
+const flameZoom = remember("zoom", new Choice(""));
+
+/** Goes to the flamegraph, with the frames of a row of sites or functions marked. */
+function showInFlame({ domain, symbol }, metric, { text = symbolText(symbol), inverted = false } = {}) {
+  shownDomain.set(domain);
+  shownMetric.set(metric);
   flameBy.set("stack");
-  flameMetric.set(metric);
-  flameSearch.set(symbolText(row.symbol));
-  document.getElementById("flamegraph").scrollIntoView();
+  flameFold.set(FOLDS.find((fold) => !isHiddenBy(fold, symbol)) ?? "none");
+  flameInverted.set(inverted);
+  flameZoom.set("");
+  flameSearch.set(text);
+  goTo("flamegraph");
   document.querySelector(".flame")?.focus({ preventScroll: true });
 }
 
+const chosenView = () => ({
+  domain: shownDomain.value,
+  metric: shownMetric.value,
+  by: flameBy.value,
+  fold: flameFold.value,
+  inverted: flameInverted.value,
+});
+
+/** Enters a frame: zooms to it and, if it is folded, opens it. Entering it again folds it. */
+function enterFrame(node, zoomed) {
+  const others = flameOpened.value.split(".").filter((id) => id && id !== node.id);
+  if (node.isOpen && node === zoomed) flameOpened.set(others.join("."));
+  else if (node.depth >= zoomed.depth && isFolded(node)) flameOpened.set([...others, node.id].join("."));
+  flameZoom.set(node.parent ? node.id : "");
+}
+
 function flameSection() {
-  const foldStd = new Choice(true);
-  let [tree, matches] = [null, []];
-  const describe = (weight) =>
-    `${amount(tree.metric, weight, tree.estimated)} ${METRICS[tree.metric].words}, ${percent(weight, view.root.weight)}`;
-  const view = new FlameView((node) => describe(node.weight));
-  const [body, found] = [el("div"), el("span.found", { "aria-live": "polite" })];
+  let [root, matches] = [null, []];
+  const describe = ({ weight, error }) =>
+    `${amount(shownMetric.value, weight, error)} ${METRICS[shownMetric.value].words}, ${percent(weight, root.weight)}`;
+  const exactly = ({ weight }) => `${count(weight)} ${shownMetric.value === "allocations" ? "allocations" : "bytes"}`;
+  const zoom = (node) => flameZoom.set(node?.parent ? node.id : "");
+  const leave = () => [flameZoom, flameOpened].forEach((choice) => choice.set(""));
+  const view = new FlameView({ describe, exactly, zoom, enter: enterFrame, leave });
+  const reset = button("Reset zoom", () => (leave(), view.element.focus()));
+  const [body, found, listed] = [el("div"), el("span.found", { "aria-live": "polite" }), el("ul.makers.matches")];
 
   const search = () => {
-    const text = flameSearch.value.trim();
-    matches = tree ? searchTree(view.root, text) : [];
+    const wanted = searchFor(flameSearch.value);
+    [found, listed].forEach((it) => fill(it));
+    matches = root ? searchTree(root, wanted.test) : [];
     view.element.classList.toggle("searching", matches.length > 0);
-    view.draw();
-    if (!tree || !text) return fill(found);
-    const sum = (nodes) => nodes.reduce((sum, node) => sum + node.weight, 0);
-    const weight = sum(searchTree((tree.unfolded ??= flameTree(tree.frames, false)), text));
-    const words = `${tree.pruned ? "At least " : ""}${describe(weight)}${weight > sum(matches) ? ", with folded frames" : ""}`;
-    fill(found, weight ? words : "No frame matches");
+    if (!root || !flameSearch.value.trim()) return;
+    const total = searchTotal(chosenView(), wanted);
+    const unseen = total.weight > together(matches).weight && `, ${matches.length ? "with" : "all in"} folded or thin frames`;
+    fill(found, total.weight ? [!total.isWhole && "At least ", describe(total), unseen] : "No frame matches");
+    const line = (it) => el("li", button(el("code", it.symbol.function), () => flameSearch.set(it.symbol.function)), el("span", describe(it)));
+    fill(listed, total.functions.slice(0, LISTED_MATCHES).map(line));
   };
-
+  const showZoomed = () => {
+    const zoomed = root && (frameWithId(root, flameZoom.value) ?? root);
+    reset.disabled = !root || (zoomed === root && !flameOpened.value);
+    view.show(zoomed);
+  };
   const show = () => {
-    const [domain, metric, by] = [shownDomain.value, flameMetric.value, flameBy.value];
-    tree = profile.flames.find((it) => it.domain === domain.id && it.metric === metric && it.by === by);
-    if (tree) {
-      const origins = new Set(by === "stack" ? tree.frames.map(([symbol]) => profile.symbols[symbol].origin) : []);
-      const legend = Object.entries(ORIGINS).map(([origin, name]) => origins.has(origin) && el("span", swatch(origin), name));
-      const help = "Click a frame to zoom, or use the arrows, Enter and Escape. Enter in the search box goes to the next match.";
-      const slivers = tree.pruned && " The thinnest frames are merged into their callers.";
-      fill(body, view.element, view.status, el(".legend", legend), note(help, slivers));
-      view.show(flameTree(tree.frames, foldStd.value));
-    } else {
-      const why = (by === "stack" || METRICS[metric].held) && whyAbsent(domain, metric);
-      fill(body, empty(why ? sentence(why) : "There is nothing in this view: its total is zero."));
-    }
+    const tree = treeOf(chosenView());
+    root = tree && !tree.absent ? shownRoot(tree, flameOpened.value.split(".")) : null;
+    const hadFocus = document.activeElement === view.element;
+    fill(body, root ? [view.element, view.status, flameNotes(tree)] : empty(sentence(tree?.absent ?? "there is nothing in this view: its total is zero")));
+    if (hadFocus) view.element.focus({ preventScroll: true });
     search();
+    showZoomed();
   };
-  [shownDomain, flameMetric, flameBy, foldStd].forEach((choice) => choice.watch(show));
-  flameSearch.watch(search);
+  [shownDomain, shownMetric, flameBy, flameFold, flameInverted, flameOpened].forEach((choice) => choice.follow(show));
+  flameZoom.follow(showZoomed);
+  flameSearch.follow(() => (search(), view.draw()));
+  show();
 
+  const next = () => {
+    for (const fold of root && flameBy.value === "stack" ? FOLDS.slice(FOLDS.indexOf(flameFold.value)) : []) {
+      if (!matches.length && found.textContent.includes("folded")) flameFold.set(fold);
+    }
+    if (matches.length) zoom(matches[(matches.indexOf(view.zoomed) + 1) % matches.length]);
+  };
   const box = searchBox("Search frames", flameSearch);
-  const next = () => matches.length && view.zoom(matches[(matches.indexOf(view.zoomed) + 1) % matches.length]);
   box.addEventListener("keydown", onKeys({ Enter: next }));
   box.id = "flame-search";
-  const metrics = Object.entries(METRICS).map(([metric, { title }]) => [metric, title]);
-  const groupings = [["stack", "Stacks"], ["scope", "Scopes"], ["thread", "Threads"]];
-  const used = groupings.filter(([by]) => by === "stack" || profile.flames.some((it) => it.by === by));
+  const folds = picker("Fold", flameFold, Object.entries(FOLD_TITLES));
+  flameBy.watch((by) => (folds.hidden = by !== "stack"));
   return el(
     ".card",
-    el(".controls", domainPicker(), picker("Metric", flameMetric, metrics), picker("Frames", flameBy, used)),
-    el(".controls", box, found, el(".gap"), checkbox("Fold the standard library", foldStd), view.reset),
+    el(".controls", domainPicker(), metricPicker(), picker("Frames", flameBy, profile.groupings.map((by) => [by, GROUPINGS[by] ?? by]))),
+    el(".controls", folds, checkbox("Inverted", flameInverted), el(".gap"), box, reset),
+    el(".search-result", found, listed),
     body,
   );
+}
+
+function flameNotes(tree) {
+  const origins = new Set(tree.by === "stack" ? profile.frame_lists[tree.frames].map(([symbol]) => profile.symbols[symbol].origin) : []);
+  return [
+    el(".legend", Object.entries(ORIGINS).map(([origin, name]) => origins.has(origin) && el("span", swatch(origin), name))),
+    note(
+      "Click a frame to zoom, or use the arrows, Enter and Escape. ",
+      tree.fold && tree.fold !== "none" && !tree.inverted && "A frame with + is folded, and a click opens it. ",
+      tree.inverted && "The first row is where the blocks were allocated, and each row below it is one step further out. ",
+      "Enter in the search box goes to the next match.",
+      tree.pruned && " The thinnest frames are merged into those above them.",
+    ),
+  ];
 }

@@ -10,10 +10,10 @@ function histogramCard(chart) {
   const title = sentence(chart.title).slice(0, -1);
   if (!chart.percentiles) return card(title, null, empty(chart.is_absent ? sentence(chart.note) : "There are none."));
   const bound = chart.of_time ? duration : (value) => trimmed(bytes(value));
-  const weight = (value) => (chart.estimated ? "~" : "") + METRICS[chart.metric].unit(value);
+  const weight = (value, error) => amount(chart.metric, value, error ?? (chart.estimated ? 0 : null));
   const describe = (at) => {
-    const [upper, value] = chart.bars[at];
-    return `${at ? `Over ${bound(upper / 2)}, up` : "Up"} to ${bound(upper)}: ${weight(value)}, ${percent(value, chart.total)}`;
+    const [upper, value, error] = chart.bars[at];
+    return `${at ? `Over ${bound(upper / 2)}, up` : "Up"} to ${bound(upper)}: ${weight(value, error)}, ${percent(value, chart.total)}`;
   };
   const tallest = highest(chart.bars.map(([, value]) => value));
   const labelled = Math.ceil(chart.bars.length / 5);

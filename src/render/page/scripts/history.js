@@ -26,16 +26,20 @@ function listedMoment(domain, { time_ns: time, checkpoint, rows, unlisted_at_mos
   const listed = new Map(rows.map(([row, bytes, sites]) => [row, { bytes, sites }]));
   const sum = rows.reduce((sum, [, bytes]) => sum + bytes, 0);
   const room = Math.max(0, highestAround(domain, time) - sum);
+  const live = domain.sampled ? sum : Math.max(sum, readingAt(domain, "Live", time) ?? 0);
   const held = (row) => {
     const { bytes = 0, sites = 0 } = listed.get(row.at) ?? {};
     return { bytes, missing: Math.min(room, (row.sites - sites) * unlisted) };
   };
-  return { name: checkpoint, isCheckpoint: checkpoint != null, time, unlisted, total: unlisted ? null : sum, held };
+  return { name: checkpoint, isCheckpoint: checkpoint != null, time, unlisted, total: unlisted ? null : sum, live, held };
 }
+
+/** The first reading of a gauge from a time on. */
+const readingAt = (domain, gauge, time) => seriesOf(domain, gauge)?.[profile.timeline.times_ns.findIndex((it) => it >= time)];
 
 /** The most that a domain can have held at a time. */
 function highestAround(domain, time) {
-  const high = seriesOf(domain, "High")?.[profile.timeline.times_ns.findIndex((it) => it >= time)];
+  const high = readingAt(domain, "High", time);
   return (domain.sampled ? Infinity : (high ?? domain.peak_bytes)) + domain.peak_error_bytes;
 }
 

@@ -6,18 +6,18 @@ function managedSection() {
 }
 
 function purposesCard() {
-  const held = (title, metric) => ({
+  const held = (title, metric, at) => ({
     title,
     value: (row) => row[metric],
-    cell: (row) => [amount(metric, row[metric], row.standard_errors), meter(row[metric], row.peak_bytes)],
+    cell: (row) => [amount(metric, row[metric], row.standard_errors?.[at]), meter(row[metric], row.peak_bytes)],
   });
   const under = (ns) => `< ${duration(ns)}`;
   const saving = (title, field) => numberColumn(title, (row) => row[field], (value) => `~${bytes(value)}`, { optional: true });
   const columns = [
     textColumn("Purpose", (row) => row.purpose ?? "(untagged)"),
     textColumn("Domain", (row) => row.domain),
-    held(METRICS.bytes_at_peak.title, "bytes_at_peak"),
-    held(METRICS.live_bytes.title, "live_bytes"),
+    held(METRICS.bytes_at_peak.title, "bytes_at_peak", 0),
+    held(METRICS.live_bytes.title, "live_bytes", 1),
     numberColumn("Median lifetime", (row) => row.lifetime_ns?.p50, under),
     numberColumn("p99 lifetime", (row) => row.lifetime_ns?.p99, under),
     numberColumn("Oldest live", (row) => row.oldest_live_ns, under),

@@ -11,15 +11,15 @@ function siteDetails(row) {
   );
 }
 
-function makerList({ makers, domain }) {
-  const item = ([name, value]) => el("li", el("code", { title: name }, name), el("span", amount("bytes_at_peak", value, domain.sampled)));
+function makerList({ makers }) {
+  const item = ([name, value, error]) => el("li", el("code", { title: name }, name), el("span", amount("bytes_at_peak", value, error)));
   return el("ul.makers", makers.map(item));
 }
 
-function stackList(row, { metric, value, thread, scope, frames, more_frames: more }) {
+function stackList(row, { metric, value, error, thread, scope, frames, more_frames: more }) {
   const frame = (symbol) =>
     el(`li.is-${symbol.origin}`, { title: symbolText(symbol) }, swatch(symbol.origin), el("code", symbol.function), el("small", position(symbol)));
-  const figure = `${amount(metric, value, row.domain.sampled)} ${METRICS[metric].words}`;
+  const figure = `${amount(metric, value, error)} ${METRICS[metric].words}`;
   return el(
     "div",
     el("h4", row.sites > 1 ? `The stack with most: ${figure}` : "Its stack, innermost first"),

@@ -1,23 +1,4 @@
-// The top of the page: totals, what holds the peak, what keeps growing, and what to change first.
-
-const KINDS = {
-  growth: "Keeps growing",
-  churn: "Many short-lived blocks",
-  regrowth: "Grown by reallocs",
-  "small-blocks": "Very many small blocks",
-  untouched: "Allocated but not used",
-  retention: "RSS far over the heap",
-  pressure: "Near the memory limit",
-  "long-scratch": "Scratch that lives long",
-  unused: "Held but no longer used",
-  "gpu-retained": "Retained after drop",
-  "gpu-staging": "Staging piles up",
-  "gpu-fragmentation": "Fragmented GPU memory",
-  "gpu-recreated": "Made anew each frame",
-  "gpu-small-writes": "Many small writes",
-  "gpu-mappable": "Mappable working memory",
-};
-const FIRST_FINDINGS = 5;
+// The top of the page: the first finding, the totals, what holds the peak and what keeps growing.
 
 function heading() {
   const started = new Date(profile.started_unix_ms).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
@@ -27,7 +8,7 @@ function heading() {
 }
 
 function summarySection() {
-  return [profile.domains.map(totals), el(".pair", peakCard(), growingCard()), findingsCard()];
+  return [firstFindingCard(), profile.domains.map(totals), el(".pair", peakCard(), growingCard()), otherFindingsCard()];
 }
 
 const tile = (name, value, remark) => el(".tile", el("dt", name), el("dd", el("b", value), el("small", remark)));
@@ -100,49 +81,5 @@ function growingCard() {
     profile.domains.map((domain) => domain.no_held && empty(sentence(domain.no_held))),
     lists,
     lists.length > 0 && note("Memory that is still live is not by itself a leak."),
-  );
-}
-
-function stake({ standard_error: error, bytes_at_stake: size, allocations_at_stake: allocations }) {
-  const text = size != null ? bytes(size) : counted(allocations, "allocation");
-  return error == null ? text : `~${text} ±${Math.ceil((100 * error) / (size ?? allocations))}%`;
-}
-
-function showFinding({ element }) {
-  element.closest("details")?.setAttribute("open", "");
-  element.focus();
-}
-
-function findingItem(finding) {
-  const [row, inBytes] = [rowOf(finding), finding.bytes_at_stake != null];
-  const more = row && el("details", el("summary", "Stacks"));
-  more?.addEventListener("toggle", () => more.append(siteDetails(row)), { once: true });
-  finding.element = el(
-    `li.finding.${finding.severity}`,
-    { tabindex: -1 },
-    el(
-      ".what",
-      el("h4", KINDS[finding.kind] ?? finding.kind, el("span.badge", finding.severity), el("small", finding.kind, hasDomains && ` · ${finding.domain}`)),
-      finding.site && symbolName(finding.site),
-      el("p", sentence(finding.evidence)),
-      el("p.advice", sentence(finding.advice)),
-    ),
-    el(".value", el("b", stake(finding)), el("small", inBytes ? "at stake" : `${percent(finding.share, 1)} of all`)),
-    more,
-  );
-  return finding.element;
-}
-
-function findingsCard() {
-  const items = profile.findings.map(findingItem);
-  const rest = items.splice(FIRST_FINDINGS);
-  const unseen = profile.domains[0].no_sites;
-  const none = unseen ? `No findings, and none about the heap's sites could be made. ${sentence(unseen)}` : "No findings: nothing passed a threshold.";
-  return card(
-    "What to change first",
-    null,
-    items.length ? el("ol.findings", items) : el(unseen ? "p.empty" : "p.verdict", none),
-    rest.length > 0 && el("details", el("summary", `${count(rest.length)} more`), el("ol.findings", rest)),
-    profile.not_looked_for.map((gap) => note(`Not looked for: ${gap}.`)),
   );
 }

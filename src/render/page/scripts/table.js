@@ -83,7 +83,7 @@ class Table {
   #row(row) {
     const cells = this.columns.map(({ kind = "number", cell, value }) => {
       const content = (cell ?? value)(row) ?? absent();
-      return el(`td.${kind}`, kind === "text" ? el("div", content) : content);
+      return el(`td.${kind}`, kind === "text" ? el("div", content) : kind === "number" ? [content].flat().map(errorApart) : content);
     });
     const line = el("tr.row", cells);
     if (!this.details) return line;
@@ -103,6 +103,12 @@ class Table {
     sync();
     return [line, details];
   }
+}
+
+/** The error of an estimate is set apart, so that a narrow column can put it below the figure. */
+function errorApart(part) {
+  const [figure, error] = typeof part === "string" ? part.split(" ±") : [];
+  return error ? [`${figure} `, el("span.error", `±${error}`)] : part;
 }
 
 /** A column of one numeric field. */

@@ -8,11 +8,15 @@ function figureColumns() {
   return Object.entries(METRICS).map(([metric, { title }]) => ({
     title,
     value: (row) => row[metric],
-    cell: (row) => {
-      const whole = row.domain[metric === "bytes_at_peak" ? "peak_bytes" : metric];
-      return [figure(row, metric, row.domain), row[metric] != null && meter(row[metric], whole)];
-    },
+    cell: (row) => share(row, metric, row.domain),
   }));
+}
+
+/** The relative errors of the bytes and of the count, added, bound that of their ratio. */
+function meanSize({ allocations, allocated_bytes: allocated, standard_errors: errors }) {
+  if (!allocations) return null;
+  const mean = allocated / allocations;
+  return estimate(bytes, mean, errors && (errors.allocated_bytes + mean * errors.allocations) / allocations);
 }
 
 function sitesSection() {
@@ -24,7 +28,7 @@ function sitesSection() {
     columns: [
       siteColumn((row) => row.symbol),
       ...figureColumns(),
-      numberColumn("Mean size", (row) => (row.allocations ? row.allocated_bytes / row.allocations : null), (value) => (shownDomain.value.sampled ? "~" : "") + bytes(value)),
+      { title: "Mean size", value: (row) => (row.allocations ? row.allocated_bytes / row.allocations : null), cell: meanSize },
       { title: "Over the run", kind: "picture", cell: (row) => sparkline(row) },
     ],
   });

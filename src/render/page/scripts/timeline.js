@@ -1,21 +1,22 @@
 // The timeline section: the charts, the choice of a range, and the sites that grew in it.
 
 function timelineSection() {
-  /** Two moments of the shown domain. Null if it has no history of sites. */
-  const range = new Choice(null);
-  const zoomed = new Choice(false);
+  const range = chosenRange;
   const moments = () => momentsOf(shownDomain.value);
 
   /** Takes positions in `moments()`, and keeps them apart and inside it. */
-  const choose = (from, to) => {
+  const between = (from, to) => {
     to = Math.max(1, Math.min(to, moments().length - 1));
     from = Math.max(0, Math.min(from, to - 1));
-    range.set({ from: moments()[from], to: moments()[to] });
+    return { from: moments()[from], to: moments()[to] };
   };
+  const choose = (from, to) => range.set(between(from, to));
   const nearest = (time) =>
     moments().reduce((best, it, at, all) => (Math.abs(it.time - time) <= Math.abs(all[best].time - time) ? at : best), 0);
-  const chooseTimes = (from, to) => choose(from > 0 ? nearest(from) : 0, nearest(to));
-  const toPeak = () => choose(0, moments().indexOf(shownDomain.value.peak));
+  const betweenTimes = (from, to) => between(from > 0 ? nearest(from) : 0, nearest(to));
+  const chooseTimes = (from, to) => range.set(betweenTimes(from, to));
+  const upToPeak = () => (shownDomain.value.no_held ? null : between(0, moments().indexOf(shownDomain.value.peak)));
+  const toPeak = () => range.set(upToPeak());
   const move = (start, end) => () => {
     if (!range.value) return;
     const [from, to] = [range.value.from, range.value.to].map((it) => moments().indexOf(it));
@@ -26,14 +27,20 @@ function timelineSection() {
     else if (range.value?.from.time) chooseTimes(range.value.from.time, range.value.to.time);
     else toPeak();
   });
-
-  const charts = profile.domains.map((domain) => {
-    const onDrag = (from, to) => {
-      shownDomain.set(domain);
-      if (!domain.no_held) chooseTimes(from, to);
-    };
-    return profile.timeline.series.some((it) => it.domain === domain.id) && new Chart(domain, range, zoomed, onDrag).element;
+  remember("range", range, {
+    usual: upToPeak,
+    write: (it) => it && `${it.from.time}-${it.to.time}`,
+    read: (text) => (range.value && /^\d+-\d+$/.test(text) ? betweenTimes(...text.split("-").map(Number)) : undefined),
+    isGradual: true,
   });
+
+  const dragIn = (domain) => (from, to) => {
+    shownDomain.set(domain);
+    if (!domain.no_held) chooseTimes(from, to);
+  };
+  const charts = profile.domains.map((domain) => gaugeChart(domain, dragIn(domain)));
+  const bySite = el("div");
+  shownDomain.watch((domain) => fill(bySite, !domain.no_held && (domain.siteChart ??= siteChart(domain, dragIn(domain)))));
   const keys = { ArrowLeft: move(0, -1), ArrowRight: move(0, 1), "Shift+ArrowLeft": move(-1, 0), "Shift+ArrowRight": move(1, 0) };
   const label = "Timeline. Arrows move the end of the range, and with Shift its start.";
   const presets = [
@@ -41,14 +48,14 @@ function timelineSection() {
     button("Second half", () => chooseTimes(profile.taken_ns / 2, profile.taken_ns)),
     button("Whole run", () => choose(0, Infinity)),
   ];
-  const controls = el(".controls", momentMenus(range, choose), presets, el(".gap"), checkbox("Zoom to the range", zoomed));
+  const controls = el(".controls", momentMenus(range, choose), presets, el(".gap"), checkbox("Zoom to the range", isZoomedToRange));
   range.watch((now) => (controls.hidden = !now));
   return [
     el(
       ".card",
-      el(".charts", { tabindex: 0, role: "group", "aria-label": label, onkeydown: onKeys(keys) }, charts),
+      el(".charts", { tabindex: 0, role: "group", "aria-label": label, onkeydown: onKeys(keys) }, charts, bySite),
       controls,
-      note("Drag across a chart to choose a range, or use the arrows, with Shift for its start."),
+      note("Drag across a chart to choose a range, or use the arrows, with Shift for its start. A click in a legend hides a line."),
     ),
     growthCard(range),
   ];
@@ -70,14 +77,16 @@ function momentMenus(range, choose) {
 
 function growthCard(range) {
   let widest = 0;
-  const mark = () => (shownDomain.value.sampled ? "~" : "");
+  const level = (value) => estimate(bytes, value, sampleError(shownDomain.value, value));
+  // The bound is for the worst case, in which the two moments have no block in common.
+  const rise = (before, after) => estimate(signedBytes, after - before, sampleError(shownDomain.value, before + after));
   const held = (title, side) => ({
     title,
     value: (row) => row[side].bytes,
-    cell: (row) => (row[side].missing ? "≥ " : "") + mark() + bytes(row[side].bytes),
+    cell: (row) => (row[side].missing ? "≥ " : "") + level(row[side].bytes),
   });
-  const change = ({ change, least, most }) => [
-    mark() + signedBytes(change),
+  const change = ({ before, after, change, least, most }) => [
+    rise(before.bytes, after.bytes),
     least === most ? meter(change, widest, change > 0 ? "accent" : "fell") : el("small", `${signedBytes(least)} to ${signedBytes(most)}`),
   ];
   const table = new Table({
@@ -105,7 +114,7 @@ function growthCard(range) {
     const rows = changes(domain, from, to);
     widest = highest(rows.map((row) => Math.abs(row.change)));
     const isWhole = from.total != null && to.total != null;
-    fill(title, `What grew from ${momentText(from)} to ${momentText(to)}`, isWhole && el("span.badge", `${mark()}${signedBytes(to.total - from.total)} in all`));
+    fill(title, `What grew from ${momentText(from)} to ${momentText(to)}`, isWhole && el("span.badge", `${rise(from.total, to.total)} in all`));
     fill(remarks, note(resolution(domain, from, to)));
     table.show(rows, "No listed site held more or less at the end of this range than at its start.");
   };

@@ -22,6 +22,15 @@ const count = (value) => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, "
 const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 const signedBytes = (value) => (value > 0 ? "+" : value < 0 ? "−" : "") + bytes(Math.abs(value));
 
+const highest = (values) => values.reduce((most, value) => Math.max(most, value ?? 0), 0);
+
+/** `1.50 MiB`, or with a standard error `~1.50 MiB ±58%`. */
+function estimate(unit, value, error) {
+  if (error == null) return unit(value);
+  if (!error) return `~${unit(value)}`;
+  return `~${unit(value)} ±${value ? `${Math.ceil((100 * error) / Math.abs(value))}%` : unit(error).replace("+", "")}`;
+}
+
 /** `4.00 KiB` as `4 KiB`, for axes. */
 const trimmed = (text) => text.replace(/\.0+ |(\.\d)0 /, "$1 ");
 

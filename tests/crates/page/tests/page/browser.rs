@@ -13,11 +13,13 @@ use tempfile::TempDir;
 
 const HANG: Duration = Duration::from_secs(120);
 const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run \
-    --disable-background-networking --disable-component-update --disable-sync --disable-dev-shm-usage";
+    --disable-background-networking --disable-component-update --disable-sync --disable-dev-shm-usage \
+    --disable-ipc-flooding-protection";
 
 pub struct Browser {
     child: Child,
     messages: Receiver<Value>,
+    tab: Option<Value>,
     session: Option<Value>,
     sent: u64,
     /// All that the page has reported.
@@ -47,21 +49,29 @@ impl Browser {
             let mut parsed = texts.map_while(|text| serde_json::from_slice(&text.ok()?).ok());
             parsed.try_for_each(|message| sender.send(message))
         });
-        let mut browser = Self {
+        Self {
             child,
             messages,
+            tab: None,
             session: None,
             sent: 0,
             events: Vec::new(),
             _folder: folder,
-        };
-        let tab = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
-        let tab = json!({ "targetId": tab["targetId"], "flatten": true });
-        browser.session = Some(browser.call("Target.attachToTarget", tab)["sessionId"].take());
-        for part in ["Page", "Runtime", "Log", "Network"] {
-            browser.call(&format!("{part}.enable"), json!({}));
         }
-        browser
+    }
+
+    /// Goes on in a fresh tab, with no history and no emulation.
+    pub fn replace_tab(&mut self) {
+        self.session = None;
+        let tab = self.call("Target.createTarget", json!({ "url": "about:blank" }));
+        if let Some(old) = self.tab.replace(tab["targetId"].clone()) {
+            self.call("Target.closeTarget", json!({ "targetId": old }));
+        }
+        let tab = json!({ "targetId": tab["targetId"], "flatten": true });
+        self.session = Some(self.call("Target.attachToTarget", tab)["sessionId"].take());
+        for part in ["Page", "Runtime", "Log", "Network"] {
+            self.call(&format!("{part}.enable"), json!({}));
+        }
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Value {
@@ -76,10 +86,10 @@ impl Browser {
         }
     }
 
-    /// Returns once the page has loaded.
-    pub fn visit(&mut self, url: &str) {
+    /// Makes a call that loads a page, and returns once it has loaded.
+    pub fn load(&mut self, method: &str, params: Value) {
         self.events.clear();
-        self.call("Page.navigate", json!({ "url": url }));
+        self.call(method, params);
         while !(self.events.iter()).any(|event| event["method"] == "Page.loadEventFired") {
             let event = self.receive();
             self.events.push(event);

@@ -24,7 +24,7 @@ fn names_stay_text() {
     );
     page.assert_reads("#range-to", &[&named("checkpoint")]);
     page.assert_reads("#sites tbody", &["'exported';&lt;", "выделить_память"]);
-    page.assert_reads(".findings", &["выделить_память"]);
+    page.assert_reads("#summary", &["выделить_память"]);
     page.click("#sites .opener", "выделить_память");
     page.assert_reads("#sites .stacks", &[&named("thread"), &named("scope")]);
     page.click("#flamegraph label", "Scopes");
@@ -94,7 +94,17 @@ fn what_is_not_known_is_said() {
     page.open(&run.file("report.html"));
     page.assert_reads(".alerts", &["~ marks an estimate"]);
     page.assert_reads(".ranking li", &["decode_photo", "~16.0 MiB ±"]);
-    page.assert_reads("#timeline tr.row", &["~+16.0 MiB"]);
+    page.assert_reads("#timeline tr.row", &["~+16.0 MiB ±"]);
+    page.click("#flamegraph label", "Allocations");
+    page.assert_reads(".flame-status", &["~", "±"]);
+    page.click("#sites .opener", "handle_request");
+    // The lifetimes of freed blocks have no known error, and their note says that they are estimates.
+    // Nor has a count of which there is no sample.
+    let without_error = page.eval(
+        "all('td, .value, .badge, .legend b, .flame-status, .site-details h4, .makers li, #histograms .card:not(:nth-child(3)) .readout')
+            .map((it) => it.textContent).filter((it) => it !== '~0' && it.split('~').length !== it.split('±').length)",
+    );
+    assert_eq!(without_error, json!([]));
     page.assert_reads("#summary", &["Not looked for: regrowth on the host"]);
     page.assert_reads("#blocks", &["only the sampled are listed"]);
 

@@ -3,14 +3,35 @@
 
 mod browser;
 mod honesty;
+mod library;
 mod reader;
 mod using;
+mod views;
 
+use reader::Reader;
 use test_support::{Program, Run};
 
 fn run(arguments: &[&str], mode: &str) -> Run {
     let program = Program::new(env!("CARGO_BIN_EXE_photo-server"));
     program.args(arguments).mode(mode).run().succeeded()
+}
+
+/// Opens the page of a program, and at the end asserts that it has logged no error.
+fn at_the_page_of(arguments: &[&str], test: impl FnOnce(&mut Reader, &Run)) {
+    let run = run(arguments, "exact");
+    let Some(mut page) = Reader::new() else {
+        return;
+    };
+    page.open(&run.file("report.html"));
+    test(&mut page, &run);
+    page.assert_quiet();
+}
+
+/// Profiles that between them have each mode, each kind of domain and each grouping.
+fn varied_runs() -> Vec<Run> {
+    let modes = ["exact", "sampled", "counters"].map(|mode| run(&[], mode));
+    let others = ["names", "renderer", "balanced"].map(|name| run(&[name], "exact"));
+    modes.into_iter().chain(others).collect()
 }
 
 #[test]

@@ -1,20 +1,38 @@
 //! A person at a page: looks at its text, and uses a real pointer and real keys.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 
 use crate::browser::Browser;
 
+/// Chromium is slow to start, so tests take turns at one, for as long as any of them waits for it.
+static BROWSER: Mutex<Option<Browser>> = Mutex::new(None);
+static WAITING: AtomicUsize = AtomicUsize::new(0);
+
 pub struct Reader {
-    pub browser: Browser,
+    browser: MutexGuard<'static, Option<Browser>>,
     url: String,
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        if WAITING.load(Ordering::SeqCst) == 0 {
+            *self.browser = None;
+        }
+    }
 }
 
 impl Reader {
     /// `None` where Chromium is missing.
     pub fn new() -> Option<Self> {
-        let browser = Browser::start(&test_support::require("chromium")?);
+        let chromium = test_support::require("chromium")?;
+        WAITING.fetch_add(1, Ordering::SeqCst);
+        let mut browser = BROWSER.lock().unwrap_or_else(PoisonError::into_inner);
+        WAITING.fetch_sub(1, Ordering::SeqCst);
+        (browser.get_or_insert_with(|| Browser::start(&chromium))).replace_tab();
         let url = String::new();
         let mut reader = Self { browser, url };
         reader.resize(1280);
@@ -23,14 +41,40 @@ impl Reader {
 
     pub fn open(&mut self, page: &Path) {
         self.url = format!("file://{}", page.display());
-        self.browser.visit(&self.url);
+        let url = json!({ "url": self.url });
+        self.browser().load("Page.navigate", url);
         self.assert_quiet();
+    }
+
+    pub fn browser(&mut self) -> &mut Browser {
+        self.browser.as_mut().expect("it was started")
+    }
+
+    pub fn reload(&mut self) {
+        self.assert_quiet();
+        self.browser().load("Page.reload", json!({}));
+    }
+
+    pub fn back(&mut self) {
+        self.eval("new Promise((done) => { addEventListener('popstate', () => done()); history.back(); })");
+    }
+
+    #[track_caller]
+    pub fn wait_until(&mut self, condition: &str) {
+        test_support::wait_until(condition, || self.eval(condition) == true);
+    }
+
+    /// The unrounded weight of the flamegraph's current frame.
+    pub fn total(&mut self) -> u64 {
+        let total = self.eval(r"Number(all('.flame-status b')[0].title.replace(/\D/g, ''))");
+        total.as_u64().unwrap()
     }
 
     pub fn resize(&mut self, width: u32) {
         let size =
             json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
-        (self.browser).call("Emulation.setDeviceMetricsOverride", size);
+        self.browser()
+            .call("Emulation.setDeviceMetricsOverride", size);
     }
 
     /// The value of an expression, once the page has drawn what it had to.
@@ -44,7 +88,7 @@ impl Reader {
         );
         let params =
             json!({ "expression": expression, "awaitPromise": true, "returnByValue": true });
-        let mut result = self.browser.call("Runtime.evaluate", params);
+        let mut result = self.browser().call("Runtime.evaluate", params);
         assert!(
             result["exceptionDetails"].is_null(),
             "{expression}: {result}"
@@ -81,6 +125,11 @@ impl Reader {
         self.drag(left + width / 2.0, left + width / 2.0, y);
     }
 
+    pub fn point(&mut self, x: f64, y: f64) {
+        let event = json!({ "type": "mouseMoved", "x": x, "y": y });
+        self.browser().call("Input.dispatchMouseEvent", event);
+    }
+
     pub fn drag(&mut self, from: f64, to: f64, y: f64) {
         for (kind, x, buttons) in [
             ("mouseMoved", from, 0),
@@ -94,7 +143,7 @@ impl Reader {
                 "left"
             };
             let event = json!({ "type": kind, "x": x, "y": y, "button": button, "buttons": buttons, "clickCount": 1 });
-            self.browser.call("Input.dispatchMouseEvent", event);
+            self.browser().call("Input.dispatchMouseEvent", event);
         }
     }
 
@@ -114,13 +163,14 @@ impl Reader {
             };
             for kind in ["keyDown", "keyUp"] {
                 let event = json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code, "modifiers": modifiers });
-                self.browser.call("Input.dispatchKeyEvent", event);
+                self.browser().call("Input.dispatchKeyEvent", event);
             }
         }
     }
 
     pub fn write(&mut self, text: &str) {
-        (self.browser).call("Input.insertText", json!({ "text": text }));
+        self.browser()
+            .call("Input.insertText", json!({ "text": text }));
     }
 
     /// Presses Tab until a match has the focus.
@@ -129,7 +179,7 @@ impl Reader {
             json!({ "expression": format!("document.activeElement.matches({selector:?})") });
         for _ in 0..200 {
             self.press("Tab");
-            if self.browser.call("Runtime.evaluate", arrived.clone())["result"]["value"] == true {
+            if self.browser().call("Runtime.evaluate", arrived.clone())["result"]["value"] == true {
                 return;
             }
         }
@@ -140,10 +190,11 @@ impl Reader {
     #[track_caller]
     pub fn assert_quiet(&mut self) {
         self.eval("0");
-        for event in &self.browser.events {
+        let url = self.url.clone();
+        for event in &self.browser().events {
             let is_quiet = match event["method"].as_str().unwrap_or_default() {
                 "Runtime.exceptionThrown" | "Runtime.consoleAPICalled" | "Log.entryAdded" => false,
-                "Network.requestWillBeSent" => event["params"]["request"]["url"] == self.url,
+                "Network.requestWillBeSent" => event["params"]["request"]["url"] == url,
                 _ => true,
             };
             assert!(is_quiet, "{event:#}");

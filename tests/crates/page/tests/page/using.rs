@@ -9,13 +9,7 @@ const GROWTH: &str = "#timeline tr.row";
 const SITES: &str = "#sites tr.row";
 
 fn at_the_server(test: fn(&mut Reader)) {
-    let Some(mut reader) = Reader::new() else {
-        return;
-    };
-    let run = crate::run(&[], "exact");
-    reader.open(&run.file("report.html"));
-    test(&mut reader);
-    reader.assert_quiet();
+    crate::at_the_page_of(&[], |page, _| test(page));
 }
 
 #[test]
@@ -24,9 +18,15 @@ fn the_summary_answers_the_three_questions_and_leads_on() {
         page.assert_reads(".tile", &["Peak 32.0 MiB"]);
         page.assert_reads(".ranking li", &["decode_photo", "server.rs:", "16.0 MiB"]);
         page.assert_reads(".growing li", &["remember_session"]);
-        page.assert_reads(
-            ".findings",
+        let findings = page.texts(".finding").concat();
+        test_support::assert_has(
+            &findings,
             &["Keeps growing", "remember_session", "handle_request"],
+        );
+        let first = "all('#summary > .card')[0].querySelector('.finding .symbol small')";
+        assert_eq!(
+            page.eval(&format!("{first}.getBoundingClientRect().top < 300")),
+            true
         );
         page.click(".ranking button", "load_index");
         page.assert_reads(".found", &["6.00 MiB at the peak"]);
@@ -51,6 +51,30 @@ fn dragging_chooses_a_range_and_shows_what_grew_in_it() {
         page.click("#timeline button", "Whole run");
         page.assert_reads(GROWTH_TITLE, &["from start to", "exit"]);
         page.assert_reads(GROWTH, &["remember_session", "+12.0 MiB"]);
+    });
+}
+
+#[test]
+fn the_timeline_by_site_shows_which_line_made_a_hump() {
+    at_the_server(|page| {
+        page.assert_reads(".stacked button", &["decode_photo", "16.0 MiB"]);
+        let shares = page.eval(
+            "((data) => [data.domains[0].peak_ns, data.domains[0].history.find((it) => it.checkpoint == 'batch 3').time_ns]
+                .map((time) => time / data.taken_ns))(JSON.parse(all('#data')[0].textContent))",
+        );
+        let [left, y, width] = page.find(".stacked .u-over", "");
+        let mut held_at = |at: usize| {
+            page.point(left + width * shares[at].as_f64().unwrap(), y);
+            page.texts(".stacked button")
+        };
+        let (hump, before) = (held_at(0), held_at(1));
+        assert!(hump[0].ends_with(" 16.0 MiB"), "{hump:?}");
+        assert!(before[0].ends_with(" 0 B"), "{before:?}");
+        assert!(
+            before[2].contains("load_index") && before[2].ends_with(" 6.00 MiB"),
+            "{before:?}"
+        );
+        page.click(".stacked button", "load_index");
     });
 }
 
@@ -157,7 +181,7 @@ fn it_follows_the_theme_and_fits_a_narrow_screen() {
         let ground = "getComputedStyle(document.body).backgroundColor";
         let light = page.eval(ground);
         let dark = json!({ "features": [{ "name": "prefers-color-scheme", "value": "dark" }] });
-        page.browser.call("Emulation.setEmulatedMedia", dark);
+        page.browser().call("Emulation.setEmulatedMedia", dark);
         assert_ne!(page.eval(ground), light);
         page.click("#theme", "Light");
         assert_eq!(page.eval(ground), light);
