@@ -100,11 +100,17 @@ impl<'a> Flame<'a> {
     ) -> Result<Self, Error> {
         let recording = selection.recording();
         let (metric, domains) = (view.shown_metric(), view.domains(recording)?);
-        let nodes = &selection.grouping.nodes;
-        let domains = domains.into_iter().map(|domain| {
+        let weights = Vec::from_iter(domains.iter().map(|&domain| {
+            let shares = selection.shares(domain);
+            let weights = shares.map(|(node, share)| (node, share.sums.amount(metric)));
+            Vec::from_iter(weights.filter(|it| it.1.value > 0))
+        }));
+        let weighted = weights.iter().flatten().map(|it| it.0);
+        let (nodes, positions) = leading_to(&selection.grouping.nodes, weighted);
+        let domains = domains.into_iter().zip(weights).map(|(domain, weights)| {
             let mut ends = vec![Amount::default(); nodes.len()];
-            for (node, share) in selection.shares(domain) {
-                ends[node.index()] += share.sums.amount(metric);
+            for (node, weight) in weights {
+                ends[positions[node.index()] as usize] += weight;
             }
             let root = Root {
                 domain,
@@ -114,7 +120,7 @@ impl<'a> Flame<'a> {
             (root, ends)
         });
         let symbols = selection.grouping.symbols.clone();
-        Self::grow(symbols, nodes, domains, view, pruning)
+        Self::grow(symbols, &nodes, domains, view, pruning)
     }
 
     /// A bound on the standard error of a frame's weight, if that is an estimate.
@@ -238,6 +244,26 @@ impl<'a, W: Weight> Flame<'a, W> {
             Some(at)
         })
     }
+}
+
+/// The nodes on the way to any of `ends`, and the position among them of each of those.
+///
+/// PERF: few of a profile's nodes are left by a fold, or hold anything at one moment.
+fn leading_to(all: &[Call], ends: impl Iterator<Item = CallId>) -> (Vec<Call>, Vec<u32>) {
+    let (mut nodes, mut positions) = (vec![all[0]], vec![0; all.len()]);
+    let mut way = Vec::new();
+    for mut node in ends {
+        while node != CallId::ROOT && positions[node.index()] == 0 {
+            way.push(node.index());
+            node = all[node.index()].parent;
+        }
+        while let Some(at) = way.pop() {
+            let parent = CallId(positions[all[at].parent.index()]);
+            positions[at] = nodes.len() as u32;
+            nodes.push(Call { parent, ..all[at] });
+        }
+    }
+    (nodes, positions)
 }
 
 fn sum<W: Weight>(parts: &[Part<W>]) -> W {

@@ -1,11 +1,11 @@
 //! All that the page shows, as its scripts read it.
 
 use memprof_runtime::limits::{LARGE_BLOCK_BYTES, LISTED_BLOCKS};
-use memprof_runtime::raw::{DomainId, Timeline};
+use memprof_runtime::raw::{DomainId, Interposed, Timeline};
 use serde::Serialize;
 
 use super::symbols::Symbols;
-use super::{flames, functions, gpu, histograms, sites};
+use super::{flames, functions, gpu, histograms, holders, resident, sites};
 use crate::findings;
 use crate::findings::finding::Finding;
 use crate::profile::schema::Out;
@@ -13,7 +13,7 @@ use crate::profile::{Profile, Reason};
 use crate::query::domains::{self, DomainRow};
 use crate::query::figures::{Basis, Metric};
 use crate::query::functions::Functions;
-use crate::query::resident;
+use crate::query::grouping::By;
 use crate::query::scopes::{self, ScopeRow};
 use crate::query::threads::{self, ThreadRow};
 use crate::query::{self, history, notes};
@@ -39,20 +39,23 @@ pub(super) struct Page<'a> {
     alerts: Vec<String>,
     notes: Vec<String>,
     domains: Vec<Domain<'a>>,
-    findings: Vec<Finding>,
+    findings: Vec<ShownFinding>,
+    looked_for: Vec<&'static str>,
     not_looked_for: Vec<String>,
     too_short_for_growth: Option<String>,
     timeline: Out<'a, Timeline>,
     #[serde(flatten)]
     flames: flames::Flames,
+    holders: holders::Holders<'a>,
+    types: holders::Breakdown<'a>,
+    labels: holders::Breakdown<'a>,
     scopes: Vec<ScopeRow<'a>>,
     threads: Vec<ThreadRow<'a>>,
     blocks: Vec<sites::BlockRow<'a>>,
     /// How many blocks are listed at most, and their least size.
     block_limits: (usize, usize),
     blocks_missing: Option<&'static str>,
-    /// The parts of the resident set.
-    resident: Option<[(Option<u64>, &'static str); 8]>,
+    resident: resident::Resident<'a>,
     system: Vec<(&'static str, String)>,
     gpus: Vec<gpu::Device<'a>>,
     #[serde(flatten)]
@@ -61,9 +64,19 @@ pub(super) struct Page<'a> {
 }
 
 #[derive(Serialize)]
+struct ShownFinding {
+    /// The position in its holder's path of the link to change.
+    blamed_link: Option<usize>,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+#[derive(Serialize)]
 struct Domain<'a> {
     #[serde(flatten)]
     totals: DomainRow<'a>,
+    /// What it is, if its name does not say.
+    about: Option<&'static str>,
     /// Whether the figures of its sites come from samples.
     sampled: bool,
     /// Why it has no sites, and why they have no peak or live bytes.
@@ -96,22 +109,32 @@ pub(super) fn page(profile: &Profile) -> Page<'_> {
         alerts: alerts(profile),
         notes: vec![cells::own_memory(&recording.own_memory)],
         domains: domains.collect(),
-        findings: findings::all(profile),
+        findings: Vec::from_iter(findings::all(profile).into_iter().map(shown)),
+        looked_for: findings::coverage(profile).looked_for,
         not_looked_for: findings::not_looked_for(profile),
         too_short_for_growth: findings::too_short_for_growth(profile),
         timeline: Out(&recording.timeline),
         flames: flames::all(profile, &mut symbols),
+        holders: holders::trees(profile, &mut symbols),
+        types: holders::breakdown(profile, By::Type),
+        labels: holders::breakdown(profile, By::Label),
         scopes: scopes::table(profile),
         threads: threads::table(profile),
         blocks: sites::blocks(profile, &mut symbols),
         block_limits: (LISTED_BLOCKS, LARGE_BLOCK_BYTES),
         blocks_missing: query::blocks::missing(recording.mode),
-        resident: resident::now(profile)
-            .map(|it| resident::parts(&it).map(|it| (it.bytes, it.name))),
+        resident: resident::of(profile),
         system: text::system::facts(&process.system),
         gpus: gpu::devices(profile, &mut symbols),
         managed: query::managed::tables(profile),
         symbols,
+    }
+}
+
+fn shown(finding: Finding) -> ShownFinding {
+    ShownFinding {
+        blamed_link: finding.holder.as_ref().map(|holder| holder.blamed),
+        finding,
     }
 }
 
@@ -134,6 +157,11 @@ fn domain<'a>(
     Domain {
         functions,
         unlisted_functions,
+        about: match recording.domains[totals.id.index()].interposed {
+            Some(Interposed::Malloc) => Some("C's heap"),
+            Some(Interposed::Mmap) => Some("address space, resident or not"),
+            None => (totals.id == DomainId::HOST).then_some("Rust's heap"),
+        },
         sampled: matches!(basis(Metric::Allocated), Basis::Sampled(_)),
         no_sites: basis(Metric::Allocated).absence(),
         no_held: basis(Metric::Live).absence(),

@@ -51,7 +51,9 @@ const SCRIPTS: &[&str] = &[
     include_str!("scripts/histograms.js"),
     include_str!("scripts/tables.js"),
     include_str!("scripts/managed.js"),
-    include_str!("scripts/system.js"),
+    include_str!("scripts/holders.js"),
+    include_str!("scripts/types.js"),
+    include_str!("scripts/resident.js"),
     include_str!("scripts/gpu.js"),
     include_str!("scripts/main.js"),
 ];

@@ -6,6 +6,8 @@ mod flames;
 mod functions;
 mod gpu;
 mod histograms;
+mod holders;
+mod resident;
 mod sites;
 mod symbols;
 

@@ -23,6 +23,8 @@ pub(super) struct Row<'a> {
     symbol: Named,
     #[serde(flatten)]
     figures: Figures,
+    #[serde(rename = "type")]
+    block_type: Option<String>,
     /// How many sites it merges.
     sites: usize,
     /// Function, bytes, and their error if they are an estimate.
@@ -69,6 +71,7 @@ pub(super) fn rows<'a>(
     let row = |(rank, row): (usize, &SiteRow<'_>)| Row {
         symbol: symbols.add(profile.calls().symbol(row.group.key)),
         figures: row.figures,
+        block_type: row.block_type.clone(),
         sites: row.group.ids.len(),
         makers: match (rank, row.figures.bytes_at_peak) {
             (..ROWS_WITH_MAKERS, Some(_)) => {

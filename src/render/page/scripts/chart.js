@@ -26,8 +26,16 @@ function gaugeChart(domain, onDrag) {
   // A budget far above all else would flatten the chart.
   const used = highest(lines.filter((it) => it.tone !== "DriverBudget").map((it) => highest(it.values)));
   lines.forEach((it) => (it.hidden = it.tone === "DriverBudget" && highest(it.values) > 3 * used));
-  const [title, times, height] = [hasDomains && domain.name, [0, ...profile.timeline.times_ns], hasDomains ? 170 : 230];
-  return lines.length > 0 && new Plot({ title, times, lines, height, onDrag, annotate: (plot) => markMoments(plot, domain) }).element;
+  const [title, times, height] = [hasDomains && domain.name, [0, ...profile.timeline.times_ns], !hasDomains ? 230 : domain.id ? 140 : 190];
+  const isUsed = domain.id === 0 || lines.some((it) => highest(it.values));
+  return lines.length > 0 && isUsed && new Plot({ title, times, lines, height, onDrag, annotate: (plot) => markMoments(plot, domain) }).element;
+}
+
+function threadChart(onDrag) {
+  const values = seriesOf(profile.domains[0], "Threads");
+  if (highest(values ?? []) < 2) return null;
+  const lines = [{ name: "live threads", hint: "Threads that had started and not ended", tone: "Reserved", fill: "28", values }];
+  return new Plot({ title: "Threads", times: profile.timeline.times_ns, lines, height: 110, unit: count, onDrag }).element;
 }
 
 /** A domain's live bytes, stacked by the rows of sites that held most at any one moment. */
@@ -79,8 +87,10 @@ function markMoments(plot, domain) {
     ctx.fill();
     const text = `peak ${bytes(domain.peak_bytes)}`;
     Object.assign(ctx, { fillStyle: colour("ink"), font: `600 ${ctx.font}`, lineJoin: "round" });
-    ctx.strokeText(text, place(text, x), y - 8 * pixel);
-    ctx.fillText(text, place(text, x), y - 8 * pixel);
+    // The names of the checkpoints are above the chart.
+    const baseline = checkpoints.length && y - 18 * pixel < bbox.top ? y + 17 * pixel : y - 8 * pixel;
+    ctx.strokeText(text, place(text, x), baseline);
+    ctx.fillText(text, place(text, x), baseline);
   }
   ctx.restore();
 }

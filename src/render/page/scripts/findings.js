@@ -32,6 +32,20 @@ function showFinding({ element }) {
   element.focus();
 }
 
+/** From the root to the blocks, with the line that made each link. The link to change stands out. */
+function holderChain({ holder, blamed_link: blamed }) {
+  const link = (it, at) =>
+    el(
+      at === blamed ? "li.blamed" : "li",
+      { style: `--depth:${Math.min(at + 1, 6)}` },
+      el("code", it.type ?? "blocks"),
+      el("span", `${counted(it.blocks, "block")}, retaining ${bytes(it.retained_bytes)}`),
+      el("span", "made in ", el("code", it.function), ` ${position(it)}`),
+    );
+  const root = holder.root === "[unreachable]" ? el("span", "No root holds them") : [el("span", "Held by"), el("code", holder.root)];
+  return el("ol.chain", el("li", root), holder.path.map(link));
+}
+
 function findingItem(finding) {
   const [row, inBytes] = [rowOf(finding), finding.bytes_at_stake != null];
   const more = row && el("details", el("summary", "Stacks"));
@@ -44,6 +58,7 @@ function findingItem(finding) {
       el("h4", KINDS[finding.kind] ?? finding.kind, el("span.badge", finding.severity), el("small", finding.kind, hasDomains && ` · ${finding.domain}`)),
       finding.site && symbolName(finding.site),
       el("p", sentence(finding.evidence)),
+      finding.holder && holderChain(finding),
       el("p.advice", sentence(finding.advice)),
     ),
     el(".value", el("b", stake(finding)), el("small", inBytes ? "at stake" : `${percent(finding.share, 1)} of all`)),
@@ -60,7 +75,8 @@ function firstFindingCard() {
   }
   const unseen = profile.domains[0].no_sites;
   const none = unseen ? `No findings, and none about the heap's sites could be made. ${sentence(unseen)}` : "No findings: nothing passed a threshold.";
-  return card("What to change first", null, el(unseen ? "p.empty" : "p.verdict", none), notLookedFor());
+  const looked = profile.looked_for.length > 0 && note(`Looked for: ${profile.looked_for.join(", ")}.`);
+  return card("What to change first", null, el(unseen ? "p.empty" : "p.verdict", none), looked, notLookedFor());
 }
 
 function otherFindingsCard() {

@@ -1,11 +1,16 @@
 // What a search of the flamegraph adds up to. A drawn tree can lack folded and thin frames, so the
 // total comes from the tree or the table that has them all.
 
+function namesIn(view) {
+  if (view.by === "stack") return [...view.domain.functions, ...view.domain.sites].map((row) => row.symbol);
+  return profile.frame_lists[treeOf(view).frames].map(([symbol]) => profile.symbols[symbol]);
+}
+
 /** The whole name of a function or of a line finds that alone. Other text finds all that has it. */
-function searchFor(text) {
+function searchFor(text, symbols) {
   const wanted = text.trim();
   for (const name of [(symbol) => symbol.function, symbolText]) {
-    const named = wanted && profile.symbols.find((symbol) => name(symbol) === wanted);
+    const named = wanted && symbols.find((symbol) => name(symbol) === wanted);
     if (named) return { named, test: (symbol) => name(symbol) === wanted };
   }
   const lower = wanted.toLowerCase();

@@ -54,7 +54,7 @@ function flameSection() {
   const [body, found, listed] = [el("div"), el("span.found", { "aria-live": "polite" }), el("ul.makers.matches")];
 
   const search = () => {
-    const wanted = searchFor(flameSearch.value);
+    const wanted = searchFor(flameSearch.value, root ? namesIn(chosenView()) : []);
     [found, listed].forEach((it) => fill(it));
     matches = root ? searchTree(root, wanted.test) : [];
     view.element.classList.toggle("searching", matches.length > 0);
@@ -97,8 +97,8 @@ function flameSection() {
   flameBy.watch((by) => (folds.hidden = by !== "stack"));
   return el(
     ".card",
-    el(".controls", domainPicker(), metricPicker(), picker("Frames", flameBy, profile.groupings.map((by) => [by, GROUPINGS[by] ?? by]))),
-    el(".controls", folds, checkbox("Inverted", flameInverted), el(".gap"), box, reset),
+    el(".controls", domainPicker(), metricPicker(), picker("Frames", flameBy, profile.groupings.map((by) => [by, GROUPINGS[by] ?? by])), el(".gap"), reset),
+    el(".controls", folds, checkbox("Inverted", flameInverted), el(".gap"), box),
     el(".search-result", found, listed),
     body,
   );

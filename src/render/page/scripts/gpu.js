@@ -12,7 +12,7 @@ const amountColumn = (title, value) => ({
 
 function gpuSection() {
   const device = (gpu) => [readingsCard(gpu), failuresCard(gpu), mapCard(gpu), resourcesCard(gpu), transfersCard(gpu)];
-  return profile.gpus.length > 0 && profile.gpus.map(device);
+  return profile.gpus.length > 0 && [profile.gpus.map(device), labelsCard()];
 }
 
 function readingsCard({ domain, adapter, readings, evidence }) {

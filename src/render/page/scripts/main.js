@@ -2,16 +2,18 @@
 
 const SECTIONS = [
   ["summary", "Summary", summarySection],
+  ["holders", "Holders", holdersSection],
   ["timeline", "Timeline", timelineSection],
   ["flamegraph", "Flamegraph", flameSection],
   ["functions", "Functions", functionsSection],
   ["sites", "Sites", sitesSection],
+  ["types", "Types", typesSection],
+  ["rss", "RSS", residentSection],
   ["histograms", "Histograms", histogramSection],
   ["scopes", "Scopes", scopesSection],
   ["threads", "Threads", threadsSection],
   ["managed", "Purposes and pools", managedSection],
   ["blocks", "Largest blocks", blocksSection],
-  ["system", "System", systemSection],
   ["gpu", "GPU", gpuSection],
 ];
 

@@ -56,11 +56,13 @@ function share(row, metric, domain) {
 const position = ({ file, line }) => (file == null ? "" : line == null ? file : `${file}:${line}`);
 const symbolText = (symbol) => `${symbol.function} ${position(symbol)}`.trim();
 
-/** A function over its file and line. */
-function symbolName(symbol) {
-  const where = position(symbol);
+/** A function over its file and line, and a remark. */
+function symbolName(symbol, remark) {
+  const where = [position(symbol), remark].filter(Boolean).join(" · ");
   return el("span.symbol", { title: symbolText(symbol) }, el("code", symbol.function), where && el("small", where));
 }
+
+const siteName = (row) => symbolName(row.symbol, row.type);
 
 /** The row of a finding's site. */
 function rowOf({ domain, site }) {

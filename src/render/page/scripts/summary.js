@@ -8,7 +8,7 @@ function heading() {
 }
 
 function summarySection() {
-  return [firstFindingCard(), profile.domains.map(totals), el(".pair", peakCard(), growingCard()), otherFindingsCard()];
+  return [firstFindingCard(), el(".card", profile.domains.map(totals)), el(".pair", peakCard(), growingCard()), otherFindingsCard()];
 }
 
 const tile = (name, value, remark) => el(".tile", el("dt", name), el("dd", el("b", value), el("small", remark)));
@@ -27,15 +27,21 @@ function totals(domain) {
     held(METRICS.live_bytes.title, live, peak > 0 && `${percent(live, peak)} of the peak`),
     tile("Allocated", bytes(allocated), allocations > 0 && `${bytes(allocated / allocations)} on average`),
     tile("Allocations", count(allocations), rate),
-    gauge("Resident", "RSS") || gauge("Reserved", "Reserved") || (domain.id === 0 && tile("RSS", "–", "the system gave none")),
+    (domain.id === 0 && residentTile()) || gauge("Resident", "RSS") || gauge("Reserved", "Reserved") || (domain.id === 0 && tile("RSS", "–", "the system gave none")),
   );
-  return el(".card.totals", hasDomains && el("h3", domain.name), tiles);
+  return el(hasDomains ? ".totals.named-totals" : ".totals", hasDomains && el("div", el("h3", domain.name), el("small", domain.about)), tiles);
+}
+
+function residentTile() {
+  const { peak } = profile.resident;
+  const [largest] = [...(peak?.parts ?? [])].sort((a, b) => b.bytes - a.bytes);
+  return peak && tile("Highest RSS", bytes(peak.bytes), `${percent(largest.bytes, peak.bytes)} ${largest.name}`);
 }
 
 /** A line of a ranking. It leads to the flamegraph. */
 function rankedLine(row, metric, whole) {
   const value = el("span.value", el("b", figure(row, metric, row.domain)), el("small", percent(row[metric], whole)));
-  const line = button([symbolName(row.symbol), value, meter(row[metric], whole)], () => showInFlame(row, metric));
+  const line = button([siteName(row), value, meter(row[metric], whole)], () => showInFlame(row, metric));
   return el("li", line);
 }
 
@@ -55,7 +61,7 @@ function peakCard() {
     if (rows[0].bytes_at_peak > domain.peak_bytes / 2 && rows[0].makers.length) lines[0].append(makerList(rows[0]));
     return el("ol.ranking", lines);
   };
-  return card("What holds the peak", null, profile.domains.map((domain) => [hasDomains && el("h4", domain.name), list(domain)]));
+  return card("What holds the peak", null, profile.domains.map((domain) => (domain.id === 0 || domain.allocations > 0) && [hasDomains && el("h4", domain.name), list(domain)]));
 }
 
 function growingCard() {
@@ -73,7 +79,10 @@ function growingCard() {
   };
   const lists = growing.length < 3 ? seen.map(live).filter(Boolean) : [];
   const tooShort = profile.too_short_for_growth;
-  const none = tooShort ? empty(`This run was too short to tell: ${tooShort}.`) : el("p.verdict", "No site was found to keep growing.");
+  // Such a finding takes the place of the growth that it explains.
+  const cause = profile.findings.find((it) => ["unreachable", "backlog", "spare-capacity", "large-future"].includes(it.kind));
+  const verdict = cause ? empty(`Nothing beyond the finding “${KINDS[cause.kind]}”.`) : el("p.verdict", "No site was found to keep growing.");
+  const none = tooShort ? empty(`This run was too short to tell: ${tooShort}.`) : verdict;
   return card(
     "What keeps growing",
     null,

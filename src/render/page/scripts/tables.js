@@ -13,10 +13,10 @@ function figureColumns() {
 }
 
 /** The relative errors of the bytes and of the count, added, bound that of their ratio. */
-function meanSize({ allocations, allocated_bytes: allocated, standard_errors: errors }) {
-  if (!allocations) return null;
-  const mean = allocated / allocations;
-  return estimate(bytes, mean, errors && (errors.allocated_bytes + mean * errors.allocations) / allocations);
+function meanSize(row, metric = "allocated_bytes", blocks = "allocations") {
+  if (!row[blocks]) return null;
+  const [mean, errors] = [row[metric] / row[blocks], row.standard_errors];
+  return estimate(bytes, mean, errors && (errors[metric] + mean * errors.allocations) / row[blocks]);
 }
 
 function sitesSection() {
@@ -26,7 +26,7 @@ function sitesSection() {
     firstRows: 12,
     details: siteDetails,
     columns: [
-      siteColumn((row) => row.symbol),
+      { ...siteColumn((row) => row.symbol), value: (row) => `${symbolText(row.symbol)} ${row.type ?? ""}`, cell: siteName },
       ...figureColumns(),
       { title: "Mean size", value: (row) => (row.allocations ? row.allocated_bytes / row.allocations : null), cell: meanSize },
       { title: "Over the run", kind: "picture", cell: (row) => sparkline(row) },
@@ -54,6 +54,7 @@ function scopesSection() {
     { title: "Scope", kind: "name", value: (row) => row.name, cell: (row) => symbolName({ function: row.name }) },
     ...domainColumn(),
     numberColumn("Calls", (row) => row.calls, count),
+    numberColumn("Never ended", (row) => row.open_calls || null, (calls) => el("b.warning", count(calls)), { optional: true, hint: `Calls that had not ended ${profile.moment}` }),
     numberColumn("Call peak", (row) => row.call_peak_bytes, bytes, { hint: "The most that one call added to the heap" }),
     ...figureColumns(),
     spread("Bytes a call", "bytes_per_call", bytes),

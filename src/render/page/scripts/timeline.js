@@ -53,7 +53,7 @@ function timelineSection() {
   return [
     el(
       ".card",
-      el(".charts", { tabindex: 0, role: "group", "aria-label": label, onkeydown: onKeys(keys) }, charts, bySite),
+      el(".charts", { tabindex: 0, role: "group", "aria-label": label, onkeydown: onKeys(keys) }, charts, bySite, threadChart((from, to) => dragIn(shownDomain.value)(from, to))),
       controls,
       note("Drag across a chart to choose a range, or use the arrows, with Shift for its start. A click in a legend hides a line."),
     ),

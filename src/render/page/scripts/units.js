@@ -44,6 +44,6 @@ function percent(part, whole) {
 
 /** A clause as a sentence. One that starts with a name, such as `gpu:0`, keeps its case. */
 function sentence(clause) {
-  const text = clause.replace(/^(?!memprof|wgpu|glibc)[a-z](?=[a-z]*[ ,])/, (it) => it.toUpperCase());
+  const text = clause.replace(/^(?!memprof|wgpu|glibc|host|malloc|mmap)[a-z](?=[a-z]*[ ,])/, (it) => it.toUpperCase());
   return text.endsWith(".") ? text : `${text}.`;
 }

@@ -47,10 +47,7 @@ fn the_policy_refuses_requests_and_markup() {
     page.open(&run.file("report.html"));
     page.assert_reads("#summary", &["No findings"]);
     if cfg!(target_os = "linux") {
-        page.assert_reads(
-            "#system",
-            &["Resident at exit", "pages of Rust's heap", "Page faults"],
-        );
+        page.assert_reads("#rss", &["RSS at exit", "Rust's heap", "Page faults"]);
     }
     let refused = page.eval(
         "new Promise((done) => {

@@ -9,7 +9,8 @@ use crate::reader::Reader;
 const FUNCTIONS: &str = "#functions tr.row";
 
 fn in_the_library(test: fn(&mut Reader, &Run)) {
-    crate::at_the_page_of(&["library"], test);
+    let run = crate::run(&["library"], "exact");
+    crate::at_the_page_of(&run, |page| test(page, &run));
 }
 
 #[test]
@@ -40,7 +41,7 @@ fn functions_have_self_and_total_and_lead_to_their_callers() {
         page.assert_reads(FUNCTIONS, &["library::leaf", "4.00 MiB 4.00 MiB"]);
         // 2,000,000 bytes of strings, which the library makes through the standard library.
         page.assert_reads(
-            "tr.row:has(.dependency)",
+            "#functions tr.row:has(.dependency)",
             &["visit_str", "1.91 MiB 1.91 MiB"],
         );
         page.click("#functions input[type=search]", "");

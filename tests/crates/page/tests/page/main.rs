@@ -5,6 +5,8 @@ mod browser;
 mod honesty;
 mod library;
 mod reader;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod store;
 mod using;
 mod views;
 
@@ -16,22 +18,27 @@ fn run(arguments: &[&str], mode: &str) -> Run {
     program.args(arguments).mode(mode).run().succeeded()
 }
 
-/// Opens the page of a program, and at the end asserts that it has logged no error.
-fn at_the_page_of(arguments: &[&str], test: impl FnOnce(&mut Reader, &Run)) {
-    let run = run(arguments, "exact");
+fn run_store(arguments: &[&str], mode: &str) -> Run {
+    let program = Program::new(env!("CARGO_BIN_EXE_photo-store"));
+    program.args(arguments).mode(mode).run().succeeded()
+}
+
+/// Opens the page of a run, and at the end asserts that it has logged no error.
+fn at_the_page_of(run: &Run, test: impl FnOnce(&mut Reader)) {
     let Some(mut page) = Reader::new() else {
         return;
     };
     page.open(&run.file("report.html"));
-    test(&mut page, &run);
+    test(&mut page);
     page.assert_quiet();
 }
 
 /// Profiles that between them have each mode, each kind of domain and each grouping.
 fn varied_runs() -> Vec<Run> {
-    let modes = ["exact", "sampled", "counters"].map(|mode| run(&[], mode));
+    let modes = ["sampled", "counters"].map(|mode| run(&[], mode));
     let others = ["names", "renderer", "balanced"].map(|name| run(&[name], "exact"));
-    modes.into_iter().chain(others).collect()
+    let stores = ["exact", "sampled"].map(|mode| run_store(&[], mode));
+    modes.into_iter().chain(others).chain(stores).collect()
 }
 
 #[test]

@@ -9,7 +9,7 @@ const GROWTH: &str = "#timeline tr.row";
 const SITES: &str = "#sites tr.row";
 
 fn at_the_server(test: fn(&mut Reader)) {
-    crate::at_the_page_of(&[], |page, _| test(page));
+    crate::at_the_page_of(&crate::run(&[], "exact"), test);
 }
 
 #[test]
