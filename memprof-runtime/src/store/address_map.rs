@@ -103,7 +103,10 @@ impl AddressMap {
         let mut next = (hole + 1) & mask;
         while let moved @ 1.. = slots[next].address.get() {
             if next.wrapping_sub(scatter(moved)) & mask >= next.wrapping_sub(hole) & mask {
-                slots[hole].fill(moved, slots[next].take());
+                // In this order, a thread that is stopped here hides no entry.
+                slots[hole].fill(moved, slots[next].value.get());
+                compiler_fence(SeqCst);
+                slots[next].take();
                 hole = next;
             }
             next = (next + 1) & mask;

@@ -83,5 +83,13 @@ pub(crate) static NAPS: AtomicU64 = AtomicU64::new(0);
 /// Sleeps as one step of a wait that has a bound, so that it does not pass for being stuck.
 pub fn nap(time: std::time::Duration) {
     NAPS.fetch_add(1, Relaxed);
+    sleep(time);
+}
+
+/// std's sleep is a point at which `pthread_cancel` acts, and an allocator must have none.
+pub(crate) fn sleep(time: std::time::Duration) {
+    #[cfg(target_os = "linux")]
+    super::wait(&std::sync::atomic::AtomicU32::new(0), 0, time);
+    #[cfg(not(target_os = "linux"))]
     std::thread::sleep(time);
 }

@@ -42,7 +42,12 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
 
     let mut parts = BTreeMap::<usize, Part>::new();
     for (node, bytes) in nodes_of(tree, &finding.sites) {
-        let part = parts.entry(blame(tree, half_way, node)).or_default();
+        // While a table is rebuilt, the old and the new one can hang in two places.
+        let blamed = blame(tree, half_way, node);
+        let is_same = |&&at: &&usize| tree.nodes[at].identity == tree.nodes[blamed].identity;
+        let part = parts
+            .entry(*parts.keys().find(is_same).unwrap_or(&blamed))
+            .or_default();
         part.bytes = part.bytes.saturating_add(bytes);
         part.largest = part.largest.max((bytes, node));
     }

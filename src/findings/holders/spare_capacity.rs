@@ -26,10 +26,11 @@ pub(in crate::findings) fn find(search: &Search<'_>) -> Vec<Finding> {
     let suspects = nodes
         .filter(|node| node.own.spare_bytes >= search.limits.spare_bytes && is_wasteful(&node.own));
     let suspects = BTreeSet::from_iter(suspects.map(|node| node.identity));
-    suspects
-        .into_iter()
-        .filter_map(|identity| judge(search, identity))
-        .collect()
+    let mut found = Vec::from_iter(suspects.into_iter().filter_map(|it| judge(search, it)));
+    // The same blocks can have had another holder for a while.
+    found.sort_by_key(|it| (it.site.clone(), std::cmp::Reverse(it.stake())));
+    found.dedup_by(|smaller, first| smaller.sites.iter().any(|it| first.sites.contains(it)));
+    found
 }
 
 fn judge(search: &Search<'_>, identity: u64) -> Option<Finding> {

@@ -24,6 +24,8 @@ pub(super) enum Trait {
     Opaque,
     /// It is in none of the user's figures.
     Uncounted,
+    /// It is uncounted because it is memprof's.
+    Own,
     /// It starts like the block of an `Rc` or an `Arc`.
     RefCounted,
     /// Likewise, and it has more than one strong reference.
@@ -72,6 +74,7 @@ impl Block {
 
     pub(super) fn set_tag(&mut self, tag: Tag) {
         self.mark_if(Trait::Uncounted, !tag.is_counted());
+        self.mark_if(Trait::Own, tag == Tag::OWN);
         let site = LEDGER
             .site_of(tag)
             .filter(|site| site.0 < LEDGER.catalog.site_count());

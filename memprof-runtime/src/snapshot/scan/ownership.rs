@@ -67,6 +67,14 @@ pub(super) fn assign(graph: &mut Graph, ground: impl Fn(SourceId) -> Ground) -> 
     Some(placer.forest)
 }
 
+/// Whether a block points back to another, as the nodes of a list or a B-tree do.
+fn points_to(graph: &Graph, block: BlockId, other: SourceId) -> bool {
+    /// A node has few pointers, and a long buffer must not be searched for each one to it.
+    const MOST: usize = 48;
+    let mut edges = graph.edges(block).take(MOST);
+    edges.any(|edge| edge.target == other && edge.standing == Standing::Used)
+}
+
 impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
     fn block(&mut self, id: BlockId) -> &mut Block {
         &mut self.graph.blocks[id as usize]
@@ -77,6 +85,8 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
     fn rank(&self, source: SourceId, edge: &Edge) -> (usize, u32) {
         let target = &self.graph.blocks[edge.target as usize];
         let (ground, distance) = match self.graph.blocks.get(source as usize) {
+            // What memprof's own blocks hold, such as a callback, is seldom held by them alone.
+            Some(block) if block.is(Trait::Own) => return (LAST_RESORT, FAR + 1),
             // A block is mostly made just before or after its owner.
             Some(block) if block.is(Trait::HasTrailer) && target.is(Trait::HasTrailer) => {
                 let apart = (block.birth.wrapping_sub(target.birth) as i16).unsigned_abs();
@@ -100,10 +110,27 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
                 | Link::Slice {
                     is_at_start: true, ..
                 },
-            ) => GROUNDS + ground,
+            ) => match ground {
+                // A static has no stale pointers, and a stale one can look like a header.
+                0 => 0,
+                1 if !target.is(Trait::RefCounted)
+                    && points_to(self.graph, edge.target, source) =>
+                {
+                    GROUNDS
+                }
+                _ => GROUNDS + ground,
+            },
             _ => INTERIOR + ground,
         };
         (class, distance)
+    }
+
+    /// memprof's blocks get memory that the program has freed, with all its old pointers.
+    fn counts(&self, source: SourceId, edge: &Edge) -> bool {
+        let is_own = |block: &Block| block.is(Trait::Own);
+        edge.target != source
+            && (edge.standing == Standing::Used
+                || !self.graph.blocks.get(source as usize).is_some_and(is_own))
     }
 
     fn choose(&mut self) -> Option<()> {
@@ -111,13 +138,9 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
         let packed = |(class, distance): (usize, u32)| (class as u16) << 11 | distance as u16;
         let is_live = |&it: &SourceId| self.graph.is_block(it) || (self.ground)(it) != Ground::Gone;
         for source in (0..self.graph.sources()).filter(is_live) {
-            for edge in self
-                .graph
-                .edges(source)
-                .filter(|edge| edge.target != source)
-            {
+            for edge in self.graph.edges(source) {
                 let (rank, target) = (packed(self.rank(source, &edge)), edge.target as usize);
-                if rank <= best[target] {
+                if rank <= best[target] && self.counts(source, &edge) {
                     (best[target], self.forest.holders[target]) = (rank, source);
                 }
             }
@@ -155,7 +178,7 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
         let mut cursor = self.graph.cursor(source);
         while let Some(edge) = cursor.next(self.graph) {
             let target = *self.block(edge.target);
-            if target.is(Trait::Placed) {
+            if target.is(Trait::Placed) || !self.counts(source, &edge) {
                 continue;
             } else if self.forest.holders[edge.target as usize] == source {
                 self.place(edge.target, source)?;
@@ -242,11 +265,9 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
         let (holders, graph) = (&self.forest.holders, &mut *self.graph);
         let points_back = |graph: &Graph, id: BlockId| {
             let block = &graph.blocks[id as usize];
-            let is_back =
-                |edge: Edge| edge.target == holders[id as usize] && edge.standing == Standing::Used;
             !block.is(Trait::RefCounted)
                 && !block.is(Trait::InCycle)
-                && graph.edges(id).any(is_back)
+                && points_to(graph, id, holders[id as usize])
         };
         for &id in self.forest.order.iter() {
             let holder_id = holders[id as usize];

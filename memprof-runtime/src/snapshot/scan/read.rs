@@ -11,6 +11,8 @@ use std::ops::Range;
 const ADDRESS_BITS: usize = (1 << 48) - 1;
 /// A block of bytes or numbers that is larger is only read on if it starts with a pointer.
 const LARGE_OPAQUE_BYTES: usize = 1 << 20;
+/// Nor is it past this much that is untouched, since it may be a reserve of terabytes.
+const LONGEST_RESERVE: usize = 1 << 30;
 
 /// A word that points into a block.
 pub(super) struct Pointer {
@@ -106,8 +108,9 @@ impl Reader {
             layouts::note_counts(&mut block, start.unwrap_or_default());
         }
         self.graph.blocks[at] = block;
-        // Bytes are only pointers in an arena. What memprof's own blocks hold, others hold too.
-        let standing = match block.is(Trait::Opaque) || block.is(Trait::Uncounted) {
+        // Bytes are only pointers in an arena, and memprof has none.
+        let standing = match block.is(Trait::Opaque) {
+            true if block.is(Trait::Own) => return Some(()),
             true => Standing::Unused,
             false => Standing::Used,
         };
@@ -145,6 +148,9 @@ impl Reader {
                 if gives_up && !found && words.iter().filter(|&&word| word != 0).count() > 4096 {
                     break;
                 }
+            }
+            if gives_up && !found && until - start > LONGEST_RESERVE {
+                break;
             }
             next = until;
         }

@@ -1,6 +1,6 @@
 //! The pointers in statics, thread-locals, stacks and registers, and what each is a part of.
 
-use super::graph::{Graph, SourceId, Standing};
+use super::graph::{Graph, Link, SourceId, Standing};
 use super::ownership::Ground;
 use super::read::{Pointer, Reader};
 use super::stacks::Stacks;
@@ -108,6 +108,14 @@ impl Roots {
         roots.first_on_stack = reader.graph.sources();
         for (stack, &thread) in stop.threads.iter().enumerate() {
             roots.stacks.copy(thread, &mut stop.gap)?;
+            let [start, end] = thread.context.vectors;
+            reader.read(start..end, false, &mut |graph, it| {
+                let guess = Pointer {
+                    link: Link::Guess,
+                    ..it
+                };
+                add(words, graph, Area::Registers { stack }, guess)
+            })?;
             let copy = &roots.stacks.all[stack];
             for (area, start, contents) in [
                 (Area::Registers { stack }, 0, &thread.context.registers[..]),

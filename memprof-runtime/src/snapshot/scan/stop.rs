@@ -32,6 +32,9 @@ const PATIENCE_ASLEEP_NS: u64 = 5_000_000;
 /// The same for one that could run. It may be waiting for a processor.
 const PATIENCE_NS: u64 = 500_000_000;
 
+/// More than the stack that the handler uses below its `Thread`.
+const HANDLER_BYTES: usize = 3 << 10;
+
 const FREE: u32 = 0;
 const TAKEN: u32 = 1;
 const SEATED: u32 = 2;
@@ -118,8 +121,12 @@ impl Seat {
     /// The thread that sits here, if it really stands still.
     fn thread(&self) -> Option<Thread> {
         let (task, call) = (self.task.load(SeqCst), self.call.load(SeqCst));
-        // In a resumed call, one of the program's own handlers may be running.
-        if call != NO_CALL && tasks::waiting(task)?.number != call {
+        // In a resumed call, one of the program's own handlers may be running, or have jumped out.
+        let is_resumed = |waiting: Waiting| {
+            waiting.number == call
+                && self.thread.load(SeqCst).wrapping_sub(waiting.sp) < HANDLER_BYTES
+        };
+        if call != NO_CALL && !tasks::waiting(task).is_some_and(is_resumed) {
             return None;
         }
         let mut words = [0; size_of::<Thread>() / 8];

@@ -240,7 +240,7 @@ fn mark_elements(graph: &mut Graph, header: &Edge) {
     else {
         return;
     };
-    if block.is(Trait::Opaque) || block.is(Trait::Uncounted) {
+    if block.is(Trait::Opaque) {
         return;
     }
     let (capacity, len) = (capacity as usize, len as usize);

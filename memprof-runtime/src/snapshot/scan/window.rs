@@ -5,7 +5,7 @@
 
 use crate::store::Scratch;
 use crate::sys::inspect::memory::{self, PAGE};
-use crate::sys::inspect::tasks;
+use crate::sys::inspect::tasks::{self, PageMap};
 use std::ops::Range;
 
 const PAGES: usize = 64;
@@ -17,8 +17,8 @@ pub(super) struct Window {
     range: Range<usize>,
     /// No page is resident, and `words` was not written.
     is_absent: bool,
-    /// A page that is not resident may be in swap, so all have to be read.
-    reads_all: bool,
+    /// Once some pages are in swap, only this can tell them from untouched ones.
+    swapped: Option<Option<PageMap>>,
     /// Whether some resident page could not be read.
     pub(super) has_failed: bool,
 }
@@ -29,7 +29,9 @@ impl Window {
             words: Scratch::filled(PAGES * PAGE / 8, 0)?,
             range: 0..0,
             is_absent: false,
-            reads_all: tasks::status(tasks::current()).is_some_and(|it| it.has_swapped),
+            swapped: tasks::status(tasks::current())
+                .is_some_and(|it| it.has_swapped)
+                .then(PageMap::open),
             has_failed: false,
         })
     }
@@ -69,7 +71,13 @@ impl Window {
     fn load(&mut self, range: Range<usize>) {
         let mut states = [1; PAGES];
         let states = &mut states[..range.len() / PAGE];
-        if self.reads_all || !memory::residency(range.start, states) {
+        let is_known = match &self.swapped {
+            Some(map) => map
+                .as_ref()
+                .is_some_and(|map| map.residency(range.start, states)),
+            None => memory::residency(range.start, states),
+        };
+        if !is_known {
             states.fill(1);
         }
         self.is_absent = !states.contains(&1);

@@ -3,8 +3,7 @@
 use std::arch::asm;
 use std::ffi::c_void;
 
-/// The general registers, then the sixteen vector registers of two words each.
-pub(crate) const REGISTER_WORDS: usize = 16 + 32;
+const GENERAL_REGISTERS: usize = 16;
 
 /// Where a thread is, and every register that can hold a pointer.
 #[derive(Clone, Copy)]
@@ -18,7 +17,9 @@ pub(crate) struct Context {
     pub(crate) stack_start: usize,
     /// Thread-locals lie just below it, and the C library's record of the thread above.
     pub(crate) thread_pointer: usize,
-    pub(crate) registers: [usize; REGISTER_WORDS],
+    pub(crate) registers: [usize; GENERAL_REGISTERS],
+    /// Where the kernel has saved the vector registers, and where they end. Zeros if they are dead.
+    pub(crate) vectors: [usize; 2],
 }
 
 impl Context {
@@ -30,7 +31,8 @@ impl Context {
             fp: 0,
             stack_start: sp,
             thread_pointer: 0,
-            registers: [0; REGISTER_WORDS],
+            registers: [0; GENERAL_REGISTERS],
+            vectors: [0; 2],
         }
     }
 
@@ -63,19 +65,25 @@ impl Context {
     pub(crate) unsafe fn interrupted(context: *const c_void) -> Self {
         /// A function that calls nothing may use this much below its stack pointer.
         const RED_ZONE: usize = 128;
-        // SAFETY: the kernel has filled in the machine's part, and the state that it points to.
-        let (general, vectors) = unsafe {
-            let machine = &(*context.cast::<libc::ucontext_t>()).uc_mcontext;
-            (machine.gregs.map(|it| it as usize), machine.fpregs.as_ref())
-        };
-        let [ip, sp, fp] =
-            [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|name| general[name as usize]);
+        /// In the saved state: where the kernel gives its size, and where AVX-512's part ends.
+        const SIZE_AT: usize = 480;
+        const VECTOR_BYTES: usize = 2688;
+        // SAFETY: the kernel has filled in the machine's part.
+        let machine = unsafe { &(*context.cast::<libc::ucontext_t>()).uc_mcontext };
+        let general = machine.gregs.map(|it| it as usize);
+        let names = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP, libc::REG_RCX];
+        let [ip, sp, fp, after_call] = names.map(|name| general[name as usize]);
         let mut context = Self::waiting(ip + 1, sp);
-        context.registers[..16].copy_from_slice(&general[..16]);
-        let halves = vectors.iter().flat_map(|state| &state._xmm);
-        let halves = halves.flat_map(|register| register.element.chunks(2));
-        for (word, half) in context.registers[16..].iter_mut().zip(halves) {
-            *word = half[0] as usize | (half[1] as usize) << 32;
+        context
+            .registers
+            .copy_from_slice(&general[..GENERAL_REGISTERS]);
+        // While `memmove` runs, a pointer can be in a vector register alone. In a system call,
+        // what those hold is left over.
+        if !machine.fpregs.is_null() && ![ip, ip + 2].contains(&after_call) {
+            // SAFETY: the state has at least 512 bytes.
+            let bytes = unsafe { machine.fpregs.byte_add(SIZE_AT).cast::<u32>().read() } as usize;
+            let start = machine.fpregs.expose_provenance();
+            context.vectors = [start, start + bytes.clamp(512, VECTOR_BYTES)];
         }
         context.stack_start = sp.saturating_sub(RED_ZONE);
         (context.fp, context.thread_pointer) = (fp, thread_pointer());

@@ -69,7 +69,7 @@ impl Resumption {
     /// Waits on, open to the program's own signals. If one came meanwhile, the call has failed
     /// as it would have without memprof.
     pub(crate) fn finish(&self) {
-        if stop_signal::pending() & !self.mask & !stop_signal::BIT != 0 {
+        if stop_signal::is_handler_due(!self.mask & !stop_signal::BIT) {
             return;
         }
         let blocked = stop_signal::set_mask(self.mask | stop_signal::BIT);
@@ -90,6 +90,13 @@ fn number_in_code(ip: usize) -> Option<c_long> {
     }
 }
 
+/// `pselect` gets its mask through a pointer to a pointer.
+fn has_mask(address: usize) -> bool {
+    let mut mask = [0];
+    memory::copy(address, &mut mask);
+    mask[0] != 0
+}
+
 /// The call that goes on with this one.
 #[expect(non_upper_case_globals, reason = "they are the C library's names")]
 fn continuation(
@@ -103,12 +110,17 @@ fn continuation(
         SYS_nanosleep | SYS_clock_nanosleep | SYS_poll | SYS_futex | SYS_restart_syscall => {
             Some(SYS_restart_syscall)
         }
+        // These wait for a signal without a race, in a loop. The failure may be that signal's.
+        SYS_ppoll if arguments[3] != 0 => None,
+        SYS_epoll_pwait if arguments[4] != 0 => None,
+        SYS_pselect6 if has_mask(arguments[5]) => None,
         // The time that is left is not known. Event loops expect the failure, and would be late
         // for their timers if the wait began anew.
         SYS_epoll_wait | SYS_epoll_pwait => ((arguments[3] as c_int) < 0).then_some(number),
         // These have counted their time limit down, or have none.
-        SYS_select | SYS_pselect6 | SYS_ppoll | SYS_pause | SYS_rt_sigsuspend | SYS_msgrcv
-        | SYS_msgsnd | SYS_semop => Some(number),
+        SYS_select | SYS_pselect6 | SYS_ppoll | SYS_pause | SYS_msgrcv | SYS_msgsnd | SYS_semop => {
+            Some(number)
+        }
         // These begin their time limit anew, once.
         SYS_read | SYS_readv | SYS_recvfrom | SYS_recvmsg | SYS_recvmmsg | SYS_write
         | SYS_writev | SYS_sendto | SYS_sendmsg | SYS_sendmmsg | SYS_sendfile | SYS_accept

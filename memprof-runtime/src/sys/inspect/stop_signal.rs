@@ -82,12 +82,24 @@ pub(crate) fn set_mask(mask: u64) -> u64 {
     before
 }
 
-/// The signals that wait for this thread or its process.
-pub(super) fn pending() -> u64 {
+/// Whether one of these signals waits for this thread or its process, and has a handler.
+pub(super) fn is_handler_due(signals: u64) -> bool {
     let mut pending = 0_u64;
     // SAFETY: the mask has the kernel's size.
     unsafe { call(libc::SYS_rt_sigpending, [address(&raw mut pending), 8]) };
-    pending
+    (0..64)
+        .filter(|bit| (pending & signals) >> bit & 1 != 0)
+        .any(|bit| {
+            let mut action = [0_usize; 4];
+            // SAFETY: nothing is changed, and `action` has the kernel's size.
+            unsafe {
+                call(
+                    libc::SYS_rt_sigaction,
+                    [bit + 1, 0, address(&raw mut action), 8],
+                )
+            };
+            ![libc::SIG_DFL, libc::SIG_IGN].contains(&action[0])
+        })
 }
 
 /// Sleeps while `word` is `value`, or less long. Unlike a sleep with a time limit, it leaves the

@@ -52,6 +52,32 @@ impl Drop for File {
     }
 }
 
+/// Tells which pages have contents, even those that are in swap.
+pub(crate) struct PageMap(File);
+
+impl PageMap {
+    pub(crate) fn open() -> Option<Self> {
+        File::open(format_args!("/proc/thread-self/pagemap")).map(Self)
+    }
+
+    /// Like [`super::memory::residency`], for at most 64 pages.
+    pub(crate) fn residency(&self, start: usize, pages: &mut [u8]) -> bool {
+        let (mut entries, bytes) = ([0_u64; 64], pages.len().min(64) * 8);
+        let arguments = [
+            self.0.0,
+            address(&raw mut entries),
+            bytes,
+            start / super::memory::PAGE * 8,
+        ];
+        // SAFETY: `entries` has room for that many bytes.
+        let is_read = unsafe { call(libc::SYS_pread64, arguments) } == bytes as isize;
+        for (page, entry) in pages.iter_mut().zip(entries) {
+            *page = u8::from(entry >> 62 != 0);
+        }
+        is_read
+    }
+}
+
 /// Visits each thread. `None` if they cannot be listed, or `visit` says so.
 pub(crate) fn each(mut visit: impl FnMut(TaskId) -> Option<()>) -> Option<()> {
     // Where an entry has its length and its name.
