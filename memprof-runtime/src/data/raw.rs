@@ -277,8 +277,8 @@ pub struct Place {
     pub path: ScopePathId,
     /// The name of the allocating thread.
     pub thread: ThreadNameId,
-    /// What was said of the blocks. They are marked once they are made, so such a site has their
-    /// live figures and lifetimes, and its unmarked twin has their allocations.
+    /// What was said of the blocks. If that was said after they were made, this site has their
+    /// live figures and lifetimes, and its twin with the earlier mark has their allocations.
     pub mark: MarkId,
 }
 
