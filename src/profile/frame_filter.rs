@@ -25,6 +25,7 @@ const ALLOCATOR: &[&str] = &[
     "alloc::raw_vec::",
     "alloc::boxed::box_new_uninit",
     "std::alloc::",
+    "operator new",
 ];
 const ALLOCATOR_ENTRIES: &[&str] = &["__rust_alloc", "__rust_realloc", "__rg_", "__rdl_"];
 const SHIMS: &[&str] = &[

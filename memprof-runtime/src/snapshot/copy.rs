@@ -169,5 +169,7 @@ fn host_sites(snapshot: &Snapshot) -> impl Iterator<Item = &raw::Site> {
 }
 
 fn tag_bytes(snapshot: &Snapshot) -> u64 {
+    let of_c = (snapshot.sites.iter()).filter(|it| Some(it.place.domain) == malloc::heap_domain());
     super::tag_cost::of(host_sites(snapshot).filter(|_| snapshot.mode == Mode::Exact))
+        + of_c.map(|site| site.live_blocks).sum::<u64>() * malloc::tag_bytes()
 }

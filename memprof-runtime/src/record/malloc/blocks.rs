@@ -3,7 +3,8 @@
 //! Each has the contract of C's function of its name, and most take their caller last.
 //!
 //! PERF: each first picks between two jumps, so that a call which is only passed on, as each of
-//! Rust's is, saves no registers.
+//! Rust's is, saves no registers. In a release build both halves are compiled in the program's own
+//! crate, the second by being generic, where a thread-local takes no call to find.
 
 #![expect(clippy::missing_safety_doc, reason = "the contracts are C's")]
 
@@ -46,7 +47,7 @@ unsafe fn allocate(
     // SAFETY: the caller vouches for the block.
     unsafe {
         if is_padded
-            && let Some(trailer) = Trailer::of(block)
+            && let Some(trailer) = Trailer::of(block).filter(|it| it.suits(size as u64))
             && events::try_count(|batch| batch.try_allocate(size as u64))
         {
             let (size, tag) = (size as u64, Tag::PLAIN);
@@ -61,9 +62,11 @@ unsafe fn allocate(
 macro_rules! hooks {
     ($($name:ident($($argument:ident: $type:ty),*; $caller:ident) -> $result:ty $recorded:block)*) => {$(
         #[doc = concat!("C's `", stringify!($name), "`.")]
+        #[cfg_attr(not(debug_assertions), inline)]
         pub unsafe extern "C" fn $name($($argument: $type,)* $caller: Caller) -> $result {
             #[inline(never)]
-            unsafe extern "C" fn recorded($($argument: $type,)* $caller: Caller) -> $result {
+            #[allow(clippy::extra_unused_type_parameters)]
+            unsafe extern "C" fn recorded<WithItsCaller>($($argument: $type,)* $caller: Caller) -> $result {
                 // SAFETY: the caller's promises are passed on, with a size that is no smaller.
                 unsafe { $recorded }
             }
@@ -72,7 +75,7 @@ macro_rules! hooks {
             unsafe {
                 match passes() {
                     true => next::$name($($argument),*),
-                    false => recorded($($argument,)* $caller),
+                    false => recorded::<()>($($argument,)* $caller),
                 }
             }
         }
@@ -183,11 +186,16 @@ unsafe fn move_block(block: Block, size: usize, caller: Caller) -> Block {
                 size
             },
         );
+        let erased = old.and_then(|(_, erased)| erased);
         if new.is_null() {
             let _errno = KeptErrno::new();
-            old.and_then(|(known, had_trailer)| tags::put(block, had_trailer, known));
+            match erased {
+                Some(erased) => erased.restore(block, usize::MAX),
+                None => _ = old.and_then(|(known, _)| tags::put(block, false, known)),
+            }
             return new;
         }
+        erased.inspect(|erased| erased.restore(new, size));
         let address = block.addr();
         let old = old.map(|(known, _)| Old { address, known });
         events::allocated(new, size, is_padded, caller, old)
@@ -204,9 +212,9 @@ pub unsafe extern "C" fn reallocarray(block: Block, count: usize, size: usize) -
 pub unsafe extern "C" fn malloc_usable_size(block: Block) -> usize {
     // SAFETY: the caller's promises are passed on.
     unsafe {
-        let trailer = (!block.is_null() && !passes()).then(|| Trailer::of(block));
-        match trailer.flatten().filter(|trailer| trailer.read().is_some()) {
-            Some(trailer) => trailer.room,
+        let found = (!block.is_null() && !passes()).then(|| Trailer::find(block));
+        match found.flatten() {
+            Some((trailer, _)) => trailer.room,
             None => next::malloc_usable_size(block),
         }
     }

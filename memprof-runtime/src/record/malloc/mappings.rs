@@ -9,6 +9,7 @@ use crate::data::limits::Limit;
 use crate::data::raw::{DomainId, SiteId};
 use crate::ledger::{Extent, LEDGER, Tag};
 use crate::record::domain;
+use crate::record::hooks::census;
 use crate::record::scope::Event;
 use crate::store::{RangeMap, Ranges};
 use crate::sys::interposer::{Caller, KeptErrno, next};
@@ -69,6 +70,23 @@ fn pages(start: *mut c_void, len: usize) -> Range<usize> {
 
 fn extent(pages: &Range<usize>) -> Extent {
     Extent::of_size(pages.len() as u64)
+}
+
+/// While there is one, a heap scan lets the thread go on: a mapping may be out of the list.
+struct InFlux;
+
+impl InFlux {
+    fn begin() -> Self {
+        census::begin_resizing();
+        Self
+    }
+}
+
+impl Drop for InFlux {
+    fn drop(&mut self) {
+        let _errno = KeptErrno::new();
+        census::end_resizing();
+    }
 }
 
 /// The domain, unless this call is only to be passed on.
@@ -154,6 +172,7 @@ pub unsafe extern "C" fn mmap(
     let start = unsafe { next::mmap(at, len, access, flags, file, offset) };
     if let Some((domain, _)) = recording.as_ref().filter(|_| start != libc::MAP_FAILED) {
         let (pages, _errno) = (pages(start, len), KeptErrno::new());
+        let _flux = InFlux::begin();
         // It replaces whatever was there.
         release_all(*domain, &mut MAPPINGS.lock(), &pages);
         if events::is_counted() {
@@ -166,6 +185,7 @@ pub unsafe extern "C" fn mmap(
 /// C's `munmap`.
 pub unsafe extern "C" fn munmap(start: *mut c_void, len: usize) -> c_int {
     let recording = recording();
+    let _flux = recording.as_ref().map(|_| InFlux::begin());
     let ranges = recording.as_ref().map(|it| (it.0, MAPPINGS.lock()));
     // SAFETY: the caller's promises are passed on.
     let result = unsafe { next::munmap(start, len) };
@@ -185,6 +205,7 @@ pub unsafe extern "C" fn mremap(
     to: *mut c_void,
 ) -> *mut c_void {
     let recording = recording();
+    let _flux = recording.as_ref().map(|_| InFlux::begin());
     let ranges = recording.as_ref().map(|it| (it.0, MAPPINGS.lock()));
     // SAFETY: the caller's promises are passed on.
     let moved = unsafe { next::mremap(start, len, new_len, flags, to) };

@@ -1,8 +1,8 @@
 //! Where a C block's size and tag are kept, since `free` is told neither.
 //!
 //! A small block has them in a trailer: the last word of what the allocator says is usable. The
-//! word is scrambled with the block's address, so a block that has none is not taken for one that
-//! has. Every other block is in a table.
+//! word is scrambled with the block's address, so a block that has none is hardly ever taken for one
+//! that has, and its contents are safe if it is. Every other block is in a table.
 //!
 //! ```text
 //!   block ──> | the size asked for | the allocator's rounding | trailer |
@@ -19,6 +19,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 pub(super) const TRAILER_BYTES: usize = size_of::<u64>();
 /// No allocator rounds a small block up past this.
 const MOST_USABLE: usize = 2 * LARGE_BLOCK_BYTES;
+/// A block that the allocator rounds up by this much goes in the table. So of the words that are no
+/// trailer, only one in 2^26 looks like one.
+const MOST_ROUNDING: u64 = 64;
 /// In the table: the size is too large for its field, and is the value of the next address.
 const HUGE: u64 = u32::MAX as u64;
 
@@ -128,7 +131,28 @@ impl Trailer {
         // SAFETY: the word is part of a live block. In one without a trailer it may never have
         // been written, so the read is volatile.
         let known = Known::unpacked(unsafe { self.word.read_volatile() } ^ self.key);
-        (known.size <= self.room as u64).then_some(known)
+        self.suits(known.size).then_some(known)
+    }
+
+    /// Whether a block of this size can have its trailer here.
+    #[inline(always)]
+    pub(super) fn suits(&self, size: u64) -> bool {
+        (self.room as u64).wrapping_sub(size) < MOST_ROUNDING
+    }
+
+    /// The trailer of a block that is not in the table, and what it says.
+    ///
+    /// # Safety
+    ///
+    /// As for `of`.
+    #[inline]
+    pub(super) unsafe fn find(block: *mut c_void) -> Option<(Self, Known)> {
+        // SAFETY: the caller vouches for the block.
+        let trailer = unsafe { Self::of(block) }?;
+        let known = trailer
+            .read()
+            .filter(|_| TABLE.get(block.addr()).is_none())?;
+        Some((trailer, known))
     }
 
     /// # Safety
@@ -144,10 +168,10 @@ impl Trailer {
     ///
     /// # Safety
     ///
-    /// As for `write`.
+    /// The block is being freed, or the word is put back afterwards.
     #[inline(always)]
     pub(super) unsafe fn erase(&self) {
-        // SAFETY: the caller vouches that the word is not the program's.
+        // SAFETY: the word is part of a live block, and the program will not see the change.
         unsafe { self.word.write_volatile(!self.key) }
     }
 }
@@ -161,7 +185,7 @@ impl Trailer {
 pub(super) unsafe fn put(block: *mut c_void, is_padded: bool, known: Known) -> Option<Known> {
     // SAFETY: the caller vouches for the block.
     unsafe {
-        if is_padded && let Some(trailer) = Trailer::of(block) {
+        if is_padded && let Some(trailer) = Trailer::of(block).filter(|it| it.suits(known.size)) {
             trailer.write(known);
             return None;
         }
@@ -179,23 +203,45 @@ pub(super) unsafe fn put(block: *mut c_void, is_padded: bool, known: Known) -> O
     Some(Known::from_table(before, huge_size))
 }
 
-/// Forgets a block. Returns what was known of it, and whether that was in a trailer.
+/// A word that was taken for a trailer and erased, by its offset in the block.
+#[derive(Clone, Copy)]
+pub(super) struct Erased(usize, u64);
+
+impl Erased {
+    /// Puts it back, as far as it lies in the first `size` bytes: if the block had no trailer after
+    /// all, the word is the program's.
+    ///
+    /// # Safety
+    ///
+    /// `block` has what the old block had, and at least `size` bytes.
+    pub(super) unsafe fn restore(self, block: *mut c_void, size: usize) {
+        let (Self(offset, _), bytes) = (self, self.1.to_ne_bytes());
+        let len = size.saturating_sub(offset).min(bytes.len());
+        let to = block.wrapping_byte_add(offset).cast();
+        // SAFETY: the bytes are within `size`.
+        unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), to, len) }
+    }
+}
+
+/// Forgets a block, and returns what was known of it.
 ///
 /// # Safety
 ///
-/// `block` is a live block of the next allocator's.
+/// `block` is a live block of the next allocator's. It is freed next, or else what was erased is
+/// restored.
 #[inline]
-pub(super) unsafe fn take(block: *mut c_void) -> Option<(Known, bool)> {
-    // SAFETY: the caller vouches for the block, and a trailer that can be read was written.
+pub(super) unsafe fn take(block: *mut c_void) -> Option<(Known, Option<Erased>)> {
+    // SAFETY: the caller vouches for the block, and for the word.
     unsafe {
-        if let Some(trailer) = Trailer::of(block)
-            && let Some(known) = trailer.read()
-        {
+        if let Some((trailer, known)) = Trailer::find(block) {
             trailer.erase();
-            return Some((known, true));
+            return Some((
+                known,
+                Some(Erased(trailer.room, known.packed() ^ trailer.key)),
+            ));
         }
     }
     let word = TABLE.remove(block.addr())?;
     let known = Known::from_table(word, || TABLE.remove(block.addr() + 1));
-    Some((known, false))
+    Some((known, None))
 }

@@ -12,6 +12,8 @@ mod blocks;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod mappings;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod resident;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod threads;
 
 #[global_allocator]
@@ -40,12 +42,16 @@ fn run(name: &str, argument: &str) {
     match name {
         "family" => blocks::family(),
         "contracts" => blocks::contracts(),
+        "lookalikes" => blocks::lookalikes(),
         "random" => blocks::random(),
         "rust-only" => blocks::rust_only(),
         "both" => blocks::both(),
         "plugin" => blocks::plugin(argument),
         "mappings" => mappings::known(),
         "random-mappings" => mappings::random(),
+        "parts" => resident::parts(),
+        "holes" => resident::holes(),
+        "spike" => resident::spike(),
         "threads" => threads::of_every_kind(),
         unknown => panic!("there is no program called {unknown}"),
     }

@@ -51,6 +51,13 @@ fn c_keeps_its_promises_in_every_mode() {
 }
 
 #[test]
+fn contents_that_look_like_a_trailer_survive_a_realloc() {
+    for mode in MODES {
+        mixed("lookalikes").mode(mode).run().succeeded();
+    }
+}
+
+#[test]
 fn totals_and_the_peak_equal_a_model_in_every_mode() {
     for mode in MODES {
         let run = mixed("random")
@@ -169,7 +176,7 @@ fn new_in_a_library_that_was_opened_leads_to_the_rust_line() {
         return;
     };
     let report = mixed("plugin").arg(&store).run().succeeded().report();
-    assert_eq!(live(&report, "malloc", "add_row"), 100_000);
+    assert_eq!(live(&report, "malloc", "store::Table::add_row"), 100_000);
     assert_eq!(live(&report, "malloc", "add_tile"), 1024);
     assert_eq!(live(&report, "malloc", ");fill_store"), 101_024);
 

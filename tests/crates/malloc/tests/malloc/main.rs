@@ -4,6 +4,7 @@
 
 mod blocks;
 mod mappings;
+mod resident;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
