@@ -182,6 +182,10 @@ impl Runner<'_> {
             .env_clear();
         command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
         command.envs(contestant.mode().map(|mode| ("MEMPROF_MODE", mode)));
+        if work == "sqlite" {
+            // As if it were linked. Stacks through a library that can be unloaded cost more.
+            command.env("LD_PRELOAD", "libsqlite3.so.0");
+        }
         if contestant == Contestant::JemallocSampling {
             command.env(
                 "_RJEM_MALLOC_CONF",

@@ -10,6 +10,8 @@ pub enum Contestant {
     Sampled,
     Counters,
     Off,
+    ExactMalloc,
+    SampledMalloc,
     Dhat,
     Heaptrack,
     Jemalloc,
@@ -33,6 +35,7 @@ impl Contestant {
     /// Its name in tables.
     pub fn label(self) -> String {
         match (self, self.mode()) {
+            (ExactMalloc | SampledMalloc, Some(mode)) => format!("memprof `{mode}` with `malloc`"),
             (_, Some(mode)) => match self.baseline() {
                 Unprofiled => format!("memprof `{mode}`"),
                 allocator => format!("memprof `{mode}` over {}", allocator.name()),
@@ -48,6 +51,7 @@ impl Contestant {
     pub fn baseline(self) -> Self {
         match self {
             Unprofiled | Exact | Sampled | Counters | Off | Dhat | Heaptrack => Unprofiled,
+            ExactMalloc | SampledMalloc => Unprofiled,
             Jemalloc | JemallocSampling | ExactJemalloc | SampledJemalloc => Jemalloc,
             Mimalloc | ExactMimalloc | SampledMimalloc => Mimalloc,
         }
@@ -64,8 +68,8 @@ impl Contestant {
     /// Its `MEMPROF_MODE`, if it is memprof.
     pub fn mode(self) -> Option<&'static str> {
         match self {
-            Exact | ExactJemalloc | ExactMimalloc => Some("exact"),
-            Sampled | SampledJemalloc | SampledMimalloc => Some("sampled"),
+            Exact | ExactMalloc | ExactJemalloc | ExactMimalloc => Some("exact"),
+            Sampled | SampledMalloc | SampledJemalloc | SampledMimalloc => Some("sampled"),
             Counters => Some("counters"),
             Off => Some("off"),
             _ => None,
@@ -76,6 +80,7 @@ impl Contestant {
         match self {
             Unprofiled | Heaptrack => "subject-bare",
             Exact | Sampled | Counters | Off => "subject-prof",
+            ExactMalloc | SampledMalloc => "subject-malloc",
             Dhat => "subject-dhat",
             Jemalloc | JemallocSampling => "subject-jemalloc",
             ExactJemalloc | SampledJemalloc => "subject-jemalloc-prof",

@@ -2,6 +2,7 @@
 
 use crate::build::Build;
 use crate::contestant::Contestant;
+use clap::builder::PossibleValuesParser;
 use clap::{Parser, value_parser};
 
 const WORKLOADS: [&str; 7] = ["json", "regex", "tasks", "hold", "syn", "churn", "churn2"];
@@ -10,8 +11,8 @@ const WORKLOADS: [&str; 7] = ["json", "regex", "tasks", "hold", "syn", "churn", 
 #[derive(Parser)]
 #[command(bin_name = "cargo overhead")]
 pub struct Options {
-    /// The workloads, separated by commas
-    #[arg(short, long, value_delimiter = ',', value_parser = WORKLOADS, default_values = WORKLOADS)]
+    /// The workloads, separated by commas; sqlite needs libsqlite3
+    #[arg(short, long, value_delimiter = ',', value_parser = PossibleValuesParser::new(WORKLOADS.into_iter().chain(["sqlite"])), default_values = WORKLOADS)]
     pub workloads: Vec<String>,
 
     /// The contestants, separated by commas; their baselines are added

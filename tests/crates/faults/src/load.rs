@@ -16,7 +16,7 @@ pub struct Load {
 impl Load {
     /// Returns once every thread has done one round.
     pub fn start() -> Self {
-        let kinds: [fn(u32); _] = [small_blocks, large_blocks, readings];
+        let kinds: [fn(u32); _] = [small_blocks, large_blocks, crate::c_memory::churn, readings];
         let stopped = Arc::new(AtomicBool::new(false));
         let running = Arc::new(Barrier::new(kinds.len() + 1));
         let threads = kinds.map(|work| {

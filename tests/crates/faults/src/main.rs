@@ -14,6 +14,7 @@ macro_rules! sites {
     )*};
 }
 
+mod c_memory;
 mod endings;
 mod load;
 mod loader;
@@ -23,8 +24,18 @@ mod sizes;
 mod stacks;
 mod threads;
 
+// These features are those of `allocators/Cargo.toml`.
+#[cfg(all(feature = "mimalloc", not(feature = "jemalloc")))]
+use mimalloc::MiMalloc as Inner;
+#[cfg(not(any(feature = "jemalloc", feature = "mimalloc")))]
+use std::alloc::System as Inner;
+#[cfg(feature = "jemalloc")]
+use tikv_jemallocator::Jemalloc as Inner;
+#[cfg(feature = "track-malloc")]
+memprof::track_malloc!();
+
 #[global_allocator]
-static ALLOC: memprof::Allocator = memprof::Allocator::system();
+static ALLOC: memprof::Allocator<Inner> = memprof::Allocator::new(Inner);
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -33,6 +44,7 @@ fn main() {
         "contention" => threads::contention(),
         "short-threads" => threads::short_threads(),
         "foreign-threads" => threads::foreign_threads(rest[0] == "with-handles"),
+        "c-threads" => c_memory::c_threads(),
         "handover" => threads::handover(),
         "fork" => processes::fork(),
         "spawn" => processes::spawn(),

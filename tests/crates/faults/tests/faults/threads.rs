@@ -68,3 +68,8 @@ fn other_threads_reallocate_and_free_while_snapshots_are_taken() {
         assert!(midway.host("live_bytes") <= profile.host("allocated_bytes"));
     });
 }
+
+#[test]
+fn threads_that_c_started_use_cs_memory_to_their_end() {
+    each_run(&["c-threads"], 0, |run| _ = run.profile());
+}
