@@ -3,7 +3,7 @@
 use memprof_runtime::raw::{HistoryPoint, SiteId, Snapshot};
 use rustc_hash::FxHashMap;
 
-use super::rise::Progress;
+use super::progress::Progress;
 use crate::profile::Profile;
 use crate::query::figures::total;
 
@@ -103,6 +103,14 @@ fn by_the_clock(recording: &Snapshot, points: &[&HistoryPoint]) -> Vec<Progress>
     let shows_work = held[..busy].windows(2).any(|it| it[1] < it[0])
         || (kept >= points.len() as u64 && allocations.saturating_sub(kept) <= kept / 10);
     let end = if shows_work { busy } else { points.len() };
-    let time = |at: usize| points[at.min(end)].time_ns as f64;
+    // Once blocks are being freed, the clock runs again.
+    let falls = (end + 1..points.len()).find(|&at| held[at] < held[at - 1]);
+    let clock = |at: usize| points[at].time_ns as f64;
+    let since_the_fall = |at: usize| {
+        falls
+            .filter(|&it| at > it)
+            .map_or(0.0, |it| clock(at) - clock(it))
+    };
+    let time = |at: usize| clock(at.min(end)) + since_the_fall(at);
     Vec::from_iter((0..points.len()).map(|at| Progress::at(time(at))))
 }

@@ -2,9 +2,12 @@
 //! checkpoint.
 
 mod axis;
+mod innocent;
+mod progress;
 mod rise;
 mod size;
 mod split;
+mod stopping;
 mod verdict;
 mod words;
 

@@ -11,77 +11,10 @@
 //! floor must gain far more than the series swings, and in many steps. The work that was done since
 //! its last gain must be no more than its earlier pauses explain.
 
-use memprof_runtime::raw::HistoryPoint;
+use super::progress::Progress;
 
 /// A rise is this many times the swing above its floor.
 const SWINGS: u64 = 3;
-/// The work since the last gain may be this many times the longest pause before it.
-const PAUSES: f64 = 2.0;
-/// A collection is due to double again after as much work as it took so far. A load can slow down,
-/// so it gets this many times the active time and the effort.
-const DOUBLING_DUE: [f64; 2] = [4.0, 2.0];
-/// With fewer allocations than this, processor time is the measure of effort.
-const FEWEST_ALLOCATIONS: f64 = 200.0;
-/// This many allocations a nanosecond, or this share of a processor, is never idle.
-const BUSY_ALLOCATIONS: f64 = 300e-9;
-pub(super) const BUSY_CPU: f64 = 0.1;
-
-/// The work that was done up to a point.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Progress {
-    pub time: f64,
-    /// The time without the idle spells.
-    pub active: f64,
-    pub cpu: Option<f64>,
-    pub allocations: f64,
-    pub allocated_bytes: f64,
-}
-
-impl Progress {
-    pub(super) fn of(point: &HistoryPoint) -> Option<Self> {
-        let work = point.work?;
-        Some(Self {
-            time: point.time_ns as f64,
-            active: work.active_ns as f64,
-            cpu: work.cpu_ns.map(|it| it as f64),
-            allocations: work.allocations as f64,
-            allocated_bytes: work.allocated_bytes as f64,
-        })
-    }
-
-    /// Where nothing is known but a time, or the number of a checkpoint.
-    pub(super) fn at(time: f64) -> Self {
-        Self {
-            time,
-            active: time,
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn since(self, earlier: Self) -> Self {
-        Self {
-            time: self.time - earlier.time,
-            active: self.active - earlier.active,
-            cpu: self.cpu.zip(earlier.cpu).map(|(now, then)| now - then),
-            allocations: self.allocations - earlier.allocations,
-            allocated_bytes: self.allocated_bytes - earlier.allocated_bytes,
-        }
-    }
-
-    /// Whether this stretch is work, beside the `usual` one. A timer or a health check is not.
-    pub(super) fn is_work(self, usual: Self) -> bool {
-        let (Some(cpu), Some(usual_cpu)) = (self.cpu, usual.cpu) else {
-            return usual.allocations == 0.0 || self.allocates_like(usual);
-        };
-        self.allocates_like(usual)
-            || cpu / self.time >= BUSY_CPU.min(usual_cpu / usual.active / 3.0)
-    }
-
-    fn allocates_like(self, usual: Self) -> bool {
-        let pace = BUSY_ALLOCATIONS.min(usual.allocations / usual.active / 8.0);
-        self.allocations > 0.0 && self.allocations / self.time >= pace
-    }
-}
 
 /// A stretch over which a floor rose. Positions are those of the series.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -135,8 +68,9 @@ pub(super) fn shape(series: &[u64], progress: &[Progress], least: impl Fn(u64) -
             least,
         };
         let later = curve.after_start_up().map(|start| curve.shape_from(start));
-        later
-            .filter(|it| matches!(it, Shape::Rises(_)))
+        // What a full cache holds drifts a little, as entries of other sizes come and go.
+let counts = |it: &Shape| matches!(it, Shape::Rises(it) if it.swing == 0 || it.gain() > it.from / 10);
+later.filter(counts)
             .unwrap_or_else(|| curve.shape_from(0))
     });
     let telling = |shape: &Shape| match shape {
@@ -158,22 +92,22 @@ fn ends(series: &[u64]) -> impl Iterator<Item = usize> {
     series.len().checked_sub(1).into_iter().chain(tops.take(4))
 }
 
-struct Curve<'a> {
-    series: &'a [u64],
+pub(super) struct Curve<'a> {
+    pub series: &'a [u64],
     progress: &'a [Progress],
     /// Up to `last`.
-    floor: Vec<u64>,
-    last: usize,
+    pub floor: Vec<u64>,
+    pub last: usize,
     least: u64,
 }
 
 impl Curve<'_> {
-    fn between(&self, from: usize, to: usize) -> Progress {
+    pub(super) fn between(&self, from: usize, to: usize) -> Progress {
         self.progress[to].since(self.progress[from])
     }
 
     /// The first position at which the floor is this high.
-    fn reaches(&self, level: u64) -> usize {
+    pub(super) fn reaches(&self, level: u64) -> usize {
         self.floor.partition_point(|&it| it < level).min(self.last)
     }
 
@@ -228,11 +162,7 @@ impl Curve<'_> {
         if rise.gain() / SWINGS < swing || (rise.gain() as f64) < self.chance(first) {
             return Shape::Uneven;
         }
-        let work = self.work(&rise);
-        match doubled_at {
-            Some(at) => self.by_doublings(rise, at, &work),
-            None => self.by_pauses(rise, grain, &work),
-        }
+        self.at_its_end(rise, grain)
     }
 
     /// How far the series stands above its floor, leaving out the highest tenth of the points. A
@@ -295,101 +225,5 @@ impl Curve<'_> {
         };
         let is_level = |from: usize, to: usize| floor[to] - floor[from] <= floor[to] / 5;
         (is_level(b, c - 1) && is_level(c, self.last)).then_some([b, c])
-    }
-
-    /// The active time and the effort from the rise's start to each point, without what is idle.
-    /// Effort is allocations, or processor time where there are few.
-    fn work(&self, rise: &Rise) -> [Vec<f64>; 2] {
-        let usual = self.between(rise.first, rise.top);
-        let mut work = [(); 2].map(|()| vec![0.0; self.series.len()]);
-        // Freeing takes time too, and is no sign that the blocks were of use.
-        let mut teardown = usual.active / 4.0 + usual.cpu.unwrap_or(0.0) / 2.0;
-        for at in rise.first + 1..self.series.len() {
-            let step = self.between(at - 1, at);
-            let (mut active, mut effort) = match (usual.allocations, step.cpu) {
-                (FEWEST_ALLOCATIONS.., _) => (step.active, step.allocations),
-                (_, Some(cpu)) if at <= rise.last => (step.active, cpu),
-                (_, Some(_)) => (step.active, 0.0),
-                (_, None) => (step.active, step.active),
-            };
-            if self.series[at] == self.series[at - 1] && !step.is_work(usual) {
-                (active, effort) = (0.0, 0.0);
-            } else if at > rise.last {
-                let excused =
-                    active.min(teardown.max(if at == rise.last + 1 { active } else { 0.0 }));
-                (active, teardown) = (active - excused, teardown - excused);
-                if step.cpu.is_none() && usual.allocations < FEWEST_ALLOCATIONS {
-                    effort = active;
-                }
-            }
-            work[0][at] = work[0][at - 1] + active;
-            work[1][at] = work[1][at - 1] + effort;
-        }
-        work
-    }
-
-    fn by_doublings(&self, rise: Rise, [b, c]: [usize; 2], work: &[Vec<f64>; 2]) -> Shape {
-        // Checkpoints may begin one round after the filling did.
-        let waited = |it: &Vec<f64>| (it[it.len() - 1] - it[c]) / (2.0 * it[c] - it[c - 1]);
-        let lateness = work
-            .iter()
-            .zip(DOUBLING_DUE)
-            .map(|(it, due)| waited(it) / due);
-        match lateness.fold(0.0, f64::max) {
-            // Each doubling takes as many entries as all before it. These came at one stroke.
-            _ if work.iter().all(|it| it[c] - it[b] < 0.15 * it[c]) => Shape::Uneven,
-            ..=1.0 => Shape::Rises(rise),
-            ..=2.0 => Shape::Slows(rise),
-            _ => Shape::Stopped(rise),
-        }
-    }
-
-    /// A pause is the work that it took to gain one `grain`.
-    fn by_pauses(&self, rise: Rise, grain: u64, work: &[Vec<f64>; 2]) -> Shape {
-        let longest = work.each_ref().map(|work| {
-            let next = |at: usize| self.reaches(self.floor[at].saturating_add(grain + 1));
-            let pauses = (rise.first..rise.top).map(|at| work[next(at).min(rise.top)] - work[at]);
-            pauses.fold(0.0, f64::max)
-        });
-        let both = || work.iter().zip(longest);
-        let steps = self.floor[rise.first..]
-            .windows(2)
-            .filter(|it| it[1] > it[0]);
-        let is_even = rise.step / 2 <= rise.gain() / 4
-            && steps.count() >= 4.min(self.last - rise.first).max(2)
-            && both().any(|(work, pause)| pause <= work[rise.top] / 2.0);
-        let since_top = |work: &Vec<f64>| work[work.len() - 1] - work[rise.top];
-        // In a series that gains at every point, one point without a gain is a long pause.
-        let pauses = if rise.last - rise.first < 8 {
-            1.0
-        } else {
-            PAUSES
-        };
-        if !is_even {
-            Shape::Uneven
-        } else if both()
-            .any(|(work, pause)| since_top(work) > (pauses * pause).max(work[rise.top] / 20.0))
-        {
-            Shape::Stopped(rise)
-        } else if self.levels_off(&rise, &work[1]) {
-            Shape::Slows(rise)
-        } else {
-            Shape::Rises(rise)
-        }
-    }
-
-    /// Whether each quarter of the work gains clearly less than the one before, as a cache of
-    /// random keys does, or the second half gains next to nothing.
-    fn levels_off(&self, rise: &Rise, work: &[f64]) -> bool {
-        let level = |quarters: u8| {
-            let due = work[rise.last] * f64::from(quarters) / 4.0;
-            let at = (rise.first + 1..rise.last).find(|&at| work[at] >= due);
-            let at = at.unwrap_or(rise.last);
-            let part = (due - work[at - 1]) / (work[at] - work[at - 1]).max(f64::MIN_POSITIVE);
-            self.floor[at - 1] as f64 + part * (self.floor[at] - self.floor[at - 1]) as f64
-        };
-        let gains = [0, 1, 2, 3].map(|at| level(at + 1) - level(at));
-        gains.windows(2).all(|it| it[1] < 0.8 * it[0])
-            || gains[2] + gains[3] < (gains[0] + gains[1]) / 5.0
     }
 }

@@ -11,6 +11,7 @@ use crate::query::group;
 
 /// Sites are told apart by at most this many forks of their stacks.
 const MOST_FORKS: u32 = 8;
+const FEWEST_SAMPLES: u64 = 64;
 
 /// Sites that rise together.
 pub(super) struct Part {
@@ -36,12 +37,16 @@ pub(super) fn parts(judge: &Judge<'_>, sites: &[SiteId]) -> Vec<Part> {
     search(judge, sites.iter().map(shown_call).collect(), MOST_FORKS).0
 }
 
-/// Also returns whether these sites, taken together, are known to be healthy.
+/// Also returns whether these sites, taken together, are healthy or level off.
 fn search(judge: &Judge<'_>, cursors: Vec<Cursor>, forks: u32) -> (Vec<Part>, bool) {
     let sites = ids(&cursors);
     let verdict = judge.verdict(&sites);
     let enough = match verdict {
-        Verdict::Grows(rise) => rise.gain() / 32,
+        // A small branch has too few sites in the history's sample to be judged by itself.
+        Verdict::Grows(rise) => match judge.axis.sample_threshold(&sites, rise.last) {
+            Some(threshold) => (rise.gain() / 32).max(threshold.saturating_mul(FEWEST_SAMPLES)),
+            None => rise.gain() / 32,
+        },
         _ => judge.search.limits.growth_bytes,
     };
     let is_large = |it: &Vec<Cursor>| judge.series(&ids(it)).into_iter().any(|it| it >= enough);
@@ -66,13 +71,18 @@ fn search(judge: &Judge<'_>, cursors: Vec<Cursor>, forks: u32) -> (Vec<Part>, bo
     let narrowed = has_large && suspects.len() < sites.len();
     let parts = match (narrowed.then(|| judge.verdict(&suspects)), verdict) {
         (Some(Verdict::Grows(rise)), _) => part(suspects, rise, None),
+        (Some(_), _) if parts.iter().any(|it| it.doubt.is_none()) => parts,
         (_, Verdict::Grows(rise)) => part(sites, rise, None),
         (_, Verdict::Unclear(rise, doubt)) if parts.iter().all(|it| it.doubt.is_some()) => {
             part(sites, rise, Some(doubt))
         }
         _ => parts,
     };
-    (parts, verdict == Verdict::Healthy)
+    let is_healthy = matches!(
+        verdict,
+        Verdict::Healthy | Verdict::Unclear(_, Doubt::Slowing)
+    );
+    (parts, is_healthy)
 }
 
 fn ids(cursors: &[Cursor]) -> Vec<SiteId> {

@@ -381,3 +381,20 @@ fn memory_ranks_by_its_bytes_across_domains_and_before_churn() {
         ]
     );
 }
+
+#[test]
+fn what_the_program_frees_before_it_goes_on_is_no_leak() {
+    let mut run = MadeUp::new();
+    run.shape(
+        "app::a@1",
+        |t| if t < 0.4 { capacity(90_000.0 * t) } else { 0.0 },
+        96,
+    );
+    run.working(|t| t < 0.42);
+    run.only();
+    // It goes on with hardly any work.
+    for point in run.recording.history.iter_mut() {
+        point.work.as_mut().unwrap().active_ns = point.time_ns;
+    }
+    run.is_healthy();
+}

@@ -104,3 +104,15 @@ fn growth_on_a_gpu_comes_first_and_is_split_by_caller() {
     });
     hunt.is_mended();
 }
+
+#[test]
+fn leaks_that_are_kept_elsewhere_need_no_scan() {
+    for (line, function, bytes) in [
+        ("kept_elsewhere", "kept_elsewhere::render", 3000 * 8192),
+        ("late_stall 90", "late_stall::event", 2000 * 8192),
+        ("rc_cycle", "rc_cycle::accept", 1500 * 16_500),
+        ("timeout_task", "timeout_task::parse_auction", 750 << 16),
+    ] {
+        Hunt(line, &[]).finds("growth", |it, _| is_at(it, function, bytes, 5));
+    }
+}
