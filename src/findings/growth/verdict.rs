@@ -11,7 +11,8 @@ use crate::query::figures::total;
 /// An estimated rise must be this many standard errors.
 pub(super) const STANDARD_ERRORS: f64 = 3.0;
 /// A rise in a program that waits, or that frees most of what it makes, may be this many times
-/// shorter than `growth-time`. The second must also be this many times `growth-bytes`.
+/// shorter than `growth-time`. The second must also be this many times `growth-bytes`, and so
+/// must a collection in a program that computes.
 const SHORTER: f64 = 5.0;
 const LARGER: u64 = 16;
 /// A loop may have this many checkpoints.
@@ -32,6 +33,7 @@ pub(super) enum Doubt {
     Brief,
     LastPhase,
     Slowing,
+    SmallTable,
     /// The domain's total rises, but no line has samples enough.
     NoLine,
 }
@@ -161,6 +163,13 @@ impl Judge<'_> {
             return Verdict::Healthy;
         } else if share < 0.5 && !waits && !self.began_amid_work(sites, rise) {
             return Verdict::Unclear(rise, Doubt::LastPhase);
+        }
+        // A tool that computes often gathers its results in a small table.
+        let computes = span
+            .cpu
+            .is_some_and(|cpu| cpu > BUSY_CPU / 4.0 * span.active);
+        if computes && rise.doubled_at.is_some() && rise.gain() / LARGER < limits.growth_bytes {
+            return Verdict::Unclear(rise, Doubt::SmallTable);
         }
         let lasted = if share < 0.5 { run.active } else { span.active };
         let leaves_a_part = span.allocated_bytes >= 3.0 * self.domain_gain(rise) as f64

@@ -80,21 +80,25 @@ pub(super) fn finding(judge: &Judge<'_>, part: &Part) -> Finding {
     finding.severity = finding.severity.max(Severity::Medium);
     finding
         .with_error(size.error.map(|it| it / size.gain.max(1) as f64))
-        .saying(evidence, advice(part))
+        .saying(evidence, advice(judge, part))
         .with_figure("first_bytes", from)
         .with_figure("last_bytes", to)
         .with_figure("span_ns", span_ns)
         .with_figure("bytes_per_second", per_second)
 }
 
-fn advice(part: &Part) -> &'static str {
+fn advice(judge: &Judge<'_>, part: &Part) -> String {
+    let is_scanned = judge.search.profile.recording.is_heap(judge.domain);
+    let scan = |words| if is_scanned { words } else { "" };
     match part.rise.doubled_at {
-        Some(_) => {
-            "this collection keeps doubling: remove the entries that are done with, or give it a bound. If it has one, or is a result that is being built, a longer run shows it level off; MEMPROF_HOLDERS=on shows how full it is"
-        }
-        None => {
-            "find what keeps these blocks (MEMPROF_HOLDERS=on names it) and remove them when they are done with, or give it a bound. A cache that is not yet full, or a result that is still being built, looks the same; a longer run shows it level off"
-        }
+        Some(_) => format!(
+            "this collection keeps doubling: remove the entries that are done with, or give it a bound. If it has one, or is a result that is being built, a longer run shows it level off{}",
+            scan("; MEMPROF_HOLDERS=on shows how full it is")
+        ),
+        None => format!(
+            "find what keeps these blocks{} and remove them when they are done with, or give it a bound. A cache that is not yet full, or a result that is still being built, looks the same; a longer run shows it level off",
+            scan(" (MEMPROF_HOLDERS=on names it)")
+        ),
     }
 }
 
@@ -154,6 +158,9 @@ pub(super) fn doubt(judge: &Judge<'_>, part: &Part, doubt: Doubt) -> String {
         ),
         Doubt::Slowing => format!(
             "{gain} came more and more slowly, as in a cache that is filling up; a longer run would tell"
+        ),
+        Doubt::SmallTable => format!(
+            "a collection doubled to {gain}, which may be a list of results; a run with more input would tell"
         ),
         Doubt::NoLine => format!(
             "the live bytes rose by {}, but no line stands out; MEMPROF_MODE=exact, or a smaller MEMPROF_SAMPLE_BYTES, would tell",

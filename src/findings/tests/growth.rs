@@ -327,6 +327,11 @@ fn what_cannot_be_told_is_said_with_what_would_tell() {
     assert!(run.gaps().contains("a longer run would tell"));
 
     let mut run = MadeUp::new();
+    run.shape("app::a@1", |t| capacity(400.0 * t), 50);
+    run.working(|_| true);
+    assert!(run.gaps().contains("a list of results"));
+
+    let mut run = MadeUp::new();
     (run.recording.mode, run.recording.sample_bytes) = (Mode::Sampled, Some(512 * KIB));
     run.shape("app::a@1", |t| 2000.0 * t, 50);
     run.working(|_| true);
