@@ -160,14 +160,12 @@ fn retention(mended: bool) {
 
 /// Memory that Rust's allocator never sees.
 fn foreign(mended: bool) {
-    // SAFETY: the block is written within its size, and freed at most once.
+    let bytes = if mended { MIB } else { 80 * MIB };
+    // SAFETY: the block is written within its size.
     unsafe {
-        let block = black_box(libc::malloc(80 * MIB));
+        let block = black_box(libc::malloc(bytes));
         assert!(!block.is_null());
-        block.write_bytes(1, 80 * MIB);
-        if mended {
-            libc::free(black_box(block));
-        }
+        block.write_bytes(1, bytes);
     }
 }
 
