@@ -73,15 +73,16 @@ const NODES: &[(&str, &str, usize, Shape)] = &[
 /// Reads from the allocator to the last frame of std's container. The pattern is [`RAW`] where
 /// other code called the allocator itself.
 pub(super) fn read(start: Cursor<'_>) -> Option<Reading<'_>> {
-    // Inside the way into the allocator is the allocator itself, which may be anyone's code.
-    let mut frames = start
-        .outward()
-        .skip_while(|at| !is_allocator_entry(at.function()));
-    let mut called = frames.next()?.function();
+    // The innermost frames are the allocator's, which may be anyone's code. A tail call leaves no
+    // frame of the way into it.
+    let is_outside = |it: &Function<'_>| {
+        is_allocator_entry(it) || is_in(it, "alloc/src/") || is_in(it, "hashbrown/")
+    };
+    let mut frames = start.outward().skip_while(|at| !is_outside(at.function()));
+    let mut is_direct = false;
     let entry = frames.find(|at| {
-        let is_past = !is_allocator(at.function());
-        called = if is_past { called } else { at.function() };
-        is_past
+        is_direct |= is_in(at.function(), "alloc/src/alloc.rs");
+        !is_allocator(at.function())
     })?;
     let mut reading = Reading {
         pattern: RAW.into(),
@@ -109,7 +110,7 @@ pub(super) fn read(start: Cursor<'_>) -> Option<Reading<'_>> {
     }
     // Frames of std that gave no type had no debug info. And where the compiler made one call of
     // two, it kept none of the functions that were inlined into them.
-    let is_raw = callee.is_none() && is_in(called, "alloc/src/alloc.rs");
+    let is_raw = callee.is_none() && is_direct;
     (reading.pattern != RAW || is_raw).then(|| by_use(reading))
 }
 
