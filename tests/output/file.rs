@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use memprof::{By, ErrorKind, Histogram, Metric, Profile, View};
 use memprof_runtime::raw::*;
+use serde_json::Value;
 
 use crate::made_up::{MadeUp, json, open, pack};
 
@@ -120,7 +121,7 @@ fn ids_that_lead_nowhere_or_in_a_circle_are_refused() {
 fn view_everything(profile: &Profile) -> usize {
     assert!(!profile.report().is_empty() && profile.report_json().is_ok());
     let mut given = 0;
-    for by in [By::Stack, By::Scope, By::Thread] {
+    for by in [By::Stack, By::Scope, By::Thread, By::Type, By::Holder] {
         for metric in [Metric::Peak, Metric::Allocated] {
             let view = View::new()
                 .by(by)
@@ -139,31 +140,68 @@ fn view_everything(profile: &Profile) -> usize {
         )
 }
 
-/// Changes single values of a file and mends its checksum. `FUZZ_ROUNDS` makes it longer.
+fn unpack(file: &[u8]) -> Vec<u8> {
+    let mut contents = Vec::new();
+    flate2::read::DeflateDecoder::new(&file[32..])
+        .read_to_end(&mut contents)
+        .unwrap();
+    contents
+}
+
+fn change_bytes(contents: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+    let mut changed = contents.to_vec();
+    for _ in 0..random.usize(1..3) {
+        let at = random.usize(..contents.len());
+        match random.u8(..5) {
+            0 => changed[at] = random.u8(..),
+            1 | 2 => changed[at] = random.u8(..4),
+            _ => drop(changed.splice(
+                at..=at,
+                [0xcf, 255, 255, 255, 255, 255, 255, 255, random.u8(254..)],
+            )),
+        }
+    }
+    changed
+}
+
+/// Goes down a random path, so that a small table is changed as often as a large one.
+fn change_value(value: &mut Value, random: &mut fastrand::Rng) {
+    match value {
+        Value::Array(rows) if !rows.is_empty() => {
+            let at = random.usize(..rows.len());
+            match random.u8(..24) {
+                0 => rows.clear(),
+                1 => drop(rows.remove(at)),
+                2 => rows.push(rows[at].clone()),
+                _ => change_value(&mut rows[at], random),
+            }
+        }
+        Value::Number(_) => *value = [0, 1, 2, u32::MAX.into(), u64::MAX][random.usize(..5)].into(),
+        Value::String(text) => text.clear(),
+        Value::Bool(is_so) => *is_so ^= true,
+        _ => *value = 1.into(),
+    }
+}
+
+/// Changes a file and mends its checksum. `FUZZ_ROUNDS` makes it longer.
 #[test]
 fn no_file_that_opens_makes_a_view_panic() {
     let rounds = std::env::var("FUZZ_ROUNDS").map_or(200, |it| it.parse().unwrap());
-    let mut stored = Vec::new();
-    let packed = &crate::stored::VERSION_1[32..];
-    flate2::read::DeflateDecoder::new(packed)
-        .read_to_end(&mut stored)
-        .unwrap();
-    let (seeds, mut random) = ([sample().contents(), stored], fastrand::Rng::with_seed(7));
+    let stored = [
+        unpack(crate::stored::VERSION_1),
+        unpack(&crate::stored::version_2()),
+    ];
+    let (made_up, mut random) = (sample().contents(), fastrand::Rng::with_seed(7));
     let mut given = 0;
     for round in 0..rounds {
-        let seed = &seeds[usize::from(round % 4 == 0)];
-        let mut changed = seed.clone();
-        for _ in 0..random.usize(1..3) {
-            let at = random.usize(..seed.len());
-            match random.u8(..5) {
-                0 => changed[at] = random.u8(..),
-                1 | 2 => changed[at] = random.u8(..4),
-                _ => drop(changed.splice(
-                    at..=at,
-                    [0xcf, 255, 255, 255, 255, 255, 255, 255, random.u8(254..)],
-                )),
-            }
-        }
+        let seed = stored.get(round % 4).unwrap_or(&made_up);
+        let changed = if random.bool() {
+            change_bytes(seed, &mut random)
+        } else {
+            let mut value = rmp_serde::from_slice(seed).unwrap();
+            change_value(&mut value, &mut random);
+            rmp_serde::to_vec(&value).unwrap()
+        };
         let Ok(profile) = open(&pack(&changed)) else {
             continue;
         };

@@ -52,6 +52,30 @@ fn version_1_has_what_its_program_did() {
     assert_eq!(json(&open(&saved).unwrap()), report);
 }
 
+pub fn version_2() -> Vec<u8> {
+    std::fs::read(folder().with_file_name("version-2/holders.memprof")).unwrap()
+}
+
+#[test]
+fn version_2_has_the_types_and_holders_of_its_program() {
+    let report = json(&open(&version_2()).unwrap());
+    for (path, expected) in [
+        ("/sites/0/function", json!("hunt::kept_elsewhere::render")),
+        ("/sites/0/type", json!("Vec<u8>")),
+        (
+            "/findings/0/holder/root",
+            json!("static hunt::kept_elsewhere::SENT"),
+        ),
+        (
+            "/findings/0/holder/type",
+            json!("BTreeMap<u32, hunt::kept_elsewhere::Reply>"),
+        ),
+    ] {
+        assert_eq!(report.pointer(path), Some(&expected), "{path}");
+    }
+    assert!(report["resident_peak"]["heap_bytes"].as_u64() > Some(3000 * 8192));
+}
+
 /// Fields that hold wording, or a conclusion drawn from the figures. Only their types are fixed.
 const NOT_FIGURES: [&str; 4] = ["absent", "backing_words", "message", "resident"];
 /// Lists of conclusions, whose rows may come and go as the analyses improve.
