@@ -8,12 +8,12 @@ use super::{Contents, Error, ErrorKind};
 use crate::base::units;
 
 /// Numbers, texts and lists. One takes at most 24 bytes once it is decoded.
-const VALUES: u64 = 48_000_000;
+const VALUES: u64 = 80_000_000;
 const TEXTS: u64 = 4_000_000;
 /// Of one list.
-const ROWS: u64 = 12_000_000;
+const ROWS: u64 = 24_000_000;
 /// The nodes of the tree of stacks, once inlined functions are unfolded.
-const CALLS: u64 = 48_000_000;
+const CALLS: u64 = 128_000_000;
 
 /// Counts what is in MessagePack without decoding it. The decoder reports any other fault.
 pub(super) fn check_counts(mut bytes: &[u8]) -> Result<(), Error> {

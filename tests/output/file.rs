@@ -303,7 +303,7 @@ fn a_small_file_that_stands_for_too_much_is_refused() {
     threads.recording.threads = vec![String::new(); 100_001];
     let stated_only = [&[0xdd][..], &300_000_000_u32.to_be_bytes()].concat();
     for (contents, words) in [
-        (stated_only, "12,000,000 rows"),
+        (stated_only, "24,000,000 rows"),
         (list_of(4_000_001, b"\xa0"), "4,000,000 names"),
         (threads.contents(), "100,000 thread names"),
     ] {

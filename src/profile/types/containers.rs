@@ -105,6 +105,16 @@ pub(super) fn read(start: Cursor<'_>) -> Option<Reading<'_>> {
             .find(|rule| rule.files.iter().any(|file| is_in(function, file)));
         if let Some(rule) = rule {
             apply(rule, at, &mut reading);
+        } else if reading.pattern == RAW
+            && let Some((pattern, shape)) = by_symbol(at)
+        {
+            reading = Reading {
+                pattern: pattern.into(),
+                arguments: Vec::new(),
+                shape,
+                source: at,
+                end: at,
+            };
         }
         (reading.end, callee) = (at, Some(function));
     }
@@ -181,6 +191,26 @@ fn apply<'a>(rule: &Rule, at: Cursor<'a>, reading: &mut Reading<'a>) {
         source: at,
         end: at,
     };
+}
+
+/// A dev build shares instances between crates, so a program with debug info may call those of a
+/// dependency that has none. The commonest have the type in their symbol.
+fn by_symbol(at: Cursor<'_>) -> Option<(&'static str, Shape)> {
+    let name = at.function().symbol.function.as_str();
+    let of_string = [
+        "alloc::string::String::",
+        "<alloc::string::String as ",
+        "<str as ",
+    ];
+    let found = match name.starts_with("<u8 as SpecFromElem>") {
+        true => ("Vec<u8>", Shape::Vec),
+        false => of_string
+            .iter()
+            .any(|it| name.starts_with(it))
+            .then_some(("String", Shape::String))?,
+    };
+    let caller = at.outward().map(Cursor::function).find(|it| !it.is_std())?;
+    caller.symbol.line.map(|_| found)
 }
 
 /// Corrects the types that are made as one thing and used as another.
