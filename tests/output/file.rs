@@ -62,10 +62,12 @@ fn each_fault_is_named_in_one_line() {
         bytes[at] ^= byte;
         bytes
     };
-    let mut more_fields = sample().contents();
-    // The managed part, as four empty tables, and then a part that is unknown.
-    more_fields[0] += 2;
-    more_fields.extend([0x94, 0x90, 0x90, 0x90, 0x90, 0]);
+    // Every part that memprof writes, and then one that is unknown.
+    let mut more_fields = Vec::new();
+    sample().profile().write(&mut more_fields).unwrap();
+    let mut more_fields = unpack(&more_fields);
+    more_fields[0] += 1;
+    more_fields.push(0);
     let cases = [
         (Vec::new(), ErrorKind::Empty, "empty"),
         (
