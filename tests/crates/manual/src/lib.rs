@@ -23,6 +23,7 @@ pages! {
     leak = "docs/leak.md",
     manage = "docs/manage.md",
     production = "docs/production.md",
+    rss = "docs/rss.md",
     scopes = "docs/scopes.md",
     testing = "docs/testing.md",
 }

@@ -63,12 +63,17 @@ impl Report {
     /// The sum of `metric` over the stacks that name all of `functions`, in that order.
     #[track_caller]
     pub fn sum(&self, metric: Metric, functions: &[&str]) -> u64 {
+        self.sum_in(&View::new().metric(metric), functions)
+    }
+
+    /// The same in any view.
+    pub fn sum_in(&self, view: &View, functions: &[&str]) -> u64 {
         let figure = |(stack, figure): (String, u64)| {
             let mut names = functions.iter();
             names.try_fold(&*stack, |rest, name| Some(rest.split_once(name)?.1))?;
             Some(figure)
         };
-        let stacks = self.folded(&View::new().metric(metric));
+        let stacks = self.folded(view);
         stacks.into_iter().filter_map(figure).sum()
     }
 }

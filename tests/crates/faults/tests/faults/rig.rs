@@ -146,6 +146,12 @@ impl Checked {
         it
     }
 
+    /// Like [`Report::sum`], for the host alone: the program may be built to track C's memory too.
+    pub fn sum(&self, metric: Metric, functions: &[&str]) -> u64 {
+        let view = View::new().domain("host").metric(metric);
+        self.report.sum_in(&view, functions)
+    }
+
     fn is_exact(&self) -> bool {
         self["mode"] == "exact"
     }
