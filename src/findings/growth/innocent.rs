@@ -41,7 +41,7 @@ impl Judge<'_> {
     /// Whether another site lost about as much, step by step, as when a cache's first entries give
     /// way to later ones.
     fn replaces_others(&self, rise: Rise) -> bool {
-        self.listed().any(|site| {
+        self.listed().filter(|&it| !self.is_pooled(it)).any(|site| {
             let series = self.series(&[site]);
             let series = &series[rise.first + 1..=rise.last];
             let falls = series.windows(2).map(|it| it[0].saturating_sub(it[1]));
@@ -50,6 +50,14 @@ impl Judge<'_> {
                 && total(falls.clone()) <= loss.saturating_add(loss / 4)
                 && falls.max() < Some(loss / 2)
         })
+    }
+
+    /// A leak through a pool takes its idle buffers, and is a leak all the same.
+    fn is_pooled(&self, site: SiteId) -> bool {
+        self.search
+            .profile
+            .managed
+            .is_idle(self.site(site).place.mark)
     }
 
     fn listed(&self) -> impl Iterator<Item = SiteId> {
@@ -62,7 +70,8 @@ impl Judge<'_> {
     fn is_level_in_truth(&self, series: &[u64], rise: Rise) -> bool {
         let from = (rise.top - 1).min((rise.first + 3 * rise.last) / 4);
         let gain = series[rise.last].saturating_sub(series[from]);
-        let is_total_level = self.totals().is_some_and(|totals| {
+        let has_pool = self.listed().any(|it| self.is_pooled(it));
+        let is_total_level = self.totals().filter(|_| !has_pool).is_some_and(|totals| {
             let late = || totals[from..=rise.last].iter();
             late()
                 .max()
