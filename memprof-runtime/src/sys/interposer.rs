@@ -59,30 +59,50 @@ fn look_up(name: &CStr) -> *mut c_void {
 }
 
 macro_rules! next {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty, or $failure:expr;)*) => {$(
-        /// # Safety
-        ///
-        /// As for C's function of this name.
-        #[inline(always)]
-        pub(crate) unsafe fn $name($($argument: $type),*) -> $result {
-            type Function = unsafe extern "C" fn($($type),*) -> $result;
-            static FUNCTION: AtomicPtr<c_void> = AtomicPtr::new(first_call as *mut c_void);
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty, or $failure:expr;)*) => {
+        $(
+            mod $name {
+                use super::*;
 
-            unsafe extern "C" fn first_call($($argument: $type),*) -> $result {
-                let name = CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes());
-                let found = look_up(name.unwrap_or_default());
-                if found.is_null() {
-                    return $failure;
+                pub(super) static FUNCTION: AtomicPtr<c_void> =
+                    AtomicPtr::new(first_call as *mut c_void);
+
+                pub(super) fn resolve() -> bool {
+                    let name = concat!(stringify!($name), "\0").as_bytes();
+                    let found = look_up(CStr::from_bytes_with_nul(name).unwrap_or_default());
+                    if !found.is_null() {
+                        FUNCTION.store(found, Relaxed);
+                    }
+                    !found.is_null()
                 }
-                FUNCTION.store(found, Relaxed);
-                // SAFETY: the caller's promises are passed on.
-                unsafe { $name($($argument),*) }
+
+                unsafe extern "C" fn first_call($($argument: $type),*) -> $result {
+                    if !resolve() {
+                        return $failure;
+                    }
+                    // SAFETY: the caller's promises are passed on.
+                    unsafe { super::$name($($argument),*) }
+                }
             }
 
-            // SAFETY: the pointer is `first_call` or C's function, which have this signature.
-            unsafe { transmute::<*mut c_void, Function>(FUNCTION.load(Relaxed))($($argument),*) }
+            /// # Safety
+            ///
+            /// As for C's function of this name.
+            #[inline(always)]
+            pub(crate) unsafe fn $name($($argument: $type),*) -> $result {
+                type Function = unsafe extern "C" fn($($type),*) -> $result;
+                let function = $name::FUNCTION.load(Relaxed);
+                // SAFETY: the pointer is `first_call` or C's function, which have this signature.
+                unsafe { transmute::<*mut c_void, Function>(function)($($argument),*) }
+            }
+        )*
+
+        /// To be called before `main`. A look-up takes the loader's lock, which a thread that exits
+        /// from a library's constructor holds for good.
+        pub(crate) fn resolve_all() {
+            $($name::resolve();)*
         }
-    )*};
+    };
 }
 
 /// The functions that calls are passed on to.

@@ -66,6 +66,7 @@ pub extern "C" fn install() {
 }
 
 fn begin() -> Option<()> {
+    interposer::next::resolve_all();
     let is_reached = events::sees(interposer::allocate_in_libc);
     let _shield = Shield::raise();
     state::is_recording().then_some(())?;
