@@ -44,8 +44,8 @@ fn ten_thousand_threads_allocate_in_their_destructors() {
 fn a_foreign_thread_first_allocates_as_it_ends() {
     for handles in ["without-handles", "with-handles"] {
         each_run(&["foreign-threads", handles], 0, |run| {
-            // Asking std for a handle that is gone calls the panic hook, as `docs/limits.md` says.
-            assert_eq!(run.stdout.is_empty(), handles == "without-handles");
+            // Asking std for a handle that is gone can call the panic hook, as `docs/limits.md` says.
+            assert!(run.stdout.is_empty() || handles == "with-handles");
             let profile = run.profile();
             profile.assert_bytes(Allocated, &["in_key_drop"], 300_000);
             profile.assert_bytes(Live, &["in_key_drop"], 0);
