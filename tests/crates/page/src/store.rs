@@ -13,8 +13,13 @@ memprof::track_malloc!();
 
 const MIB: usize = 1 << 20;
 
+#[derive(Clone)]
+struct Pixel {
+    _colour: u32,
+}
+
 struct Photo {
-    _pixels: Vec<u32>,
+    _pixels: Vec<Pixel>,
 }
 
 static ALBUM: Mutex<BTreeMap<u32, Box<Photo>>> = Mutex::new(BTreeMap::new());
@@ -44,11 +49,13 @@ fn reserve_captions() {
     *CAPTIONS.lock().unwrap() = captions;
 }
 
-fn develop() -> Vec<u32> {
-    vec![1; MIB / 2]
+fn develop() -> Vec<Pixel> {
+    let mut pixels = Vec::with_capacity(MIB / 2);
+    pixels.resize(MIB / 2, Pixel { _colour: 1 });
+    pixels
 }
 
-fn remember(id: u32, pixels: Vec<u32>) {
+fn remember(id: u32, pixels: Vec<Pixel>) {
     let photo = Box::new(Photo { _pixels: pixels });
     ALBUM.lock().unwrap().insert(id, photo);
 }

@@ -83,7 +83,7 @@ fn assert_every_view_is_the_commands(page: &mut Reader, run: &Run) -> usize {
 fn assert_names_and_figures_can_be_read(page: &mut Reader) {
     // A name that is cut has more than its box shows, to the right or below.
     let cut = page.eval(
-            "all('html, nav, .scroll, .symbol > *, .legend, .tile b')
+            "all('html, nav, .scroll, .symbol > *, .card, .tile b')
                 .filter((it) => it.scrollWidth > it.clientWidth + 1 && it.clientWidth > 0
                     || it.matches('.symbol > *') && it.textContent.length < 60 && it.scrollHeight > it.clientHeight + 1)
                 .map((it) => it.innerText.slice(0, 120))",
