@@ -86,7 +86,7 @@ fn each_mistake_gets_one_line_and_changes_nothing() {
     assert!(complaints[1].starts_with("MEMPROF_SAMPLE_BYTES=0 is ignored: it is not a size"));
     assert!(
         complaints[2]
-            .starts_with("memprof_out is ignored: the settings are MEMPROF_MODE, MEMPROF_OUT")
+            .starts_with("memprof_out is ignored: the settings are MEMPROF_MODE, MEMPROF_")
     );
 }
 

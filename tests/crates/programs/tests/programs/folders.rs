@@ -1,14 +1,16 @@
 //! Run folders: their names, where they can be, and how many are kept.
 
 use std::fs;
-use std::path::Path;
 
 use test_support::{Program, Report};
 
 use crate::PROGRAM;
 
 /// Runs a copy of the program at `path` in a new folder, and finds its site by name.
-fn has_its_files_and_names(path: &Path) {
+#[cfg(unix)]
+fn has_its_files_and_names(path: &std::path::Path) {
+    use std::os::unix::process::CommandExt;
+
     let folder = tempfile::tempdir().unwrap();
     let copy = folder.path().join(path);
     let out = copy.with_file_name("out");
@@ -18,7 +20,8 @@ fn has_its_files_and_names(path: &Path) {
     let program = Program::within(folder, &copy)
         .arg("exits")
         .env("MEMPROF_OUT", &out);
-    let run = program.run().exited(4);
+    // The program reads its arguments as text.
+    let run = program.with(|it| it.arg0("program")).run().exited(4);
     assert!(out.join("latest/report.html").is_file(), "{}", run.stderr);
     let mut profile = Report::open(out.join("latest")).profile;
     profile.symbolize(&copy).unwrap();
