@@ -8,7 +8,7 @@ use crate::data::raw::{self, SiteId};
 use crate::store::atomic::{AtomicU16, AtomicU32, AtomicU64, fence};
 use crate::store::histogram::{Bucket, Histogram, Kind, List, Spare, merge};
 use crate::store::random::Random;
-use crate::store::{Counter, Guard, Lock, Zeroed};
+use crate::store::{Counter, Guard, Lock, Zeroed, prefetch};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const LIFETIMES: Kind = Kind(0);
@@ -134,16 +134,8 @@ impl SiteCounters {
     /// Asks the processor to have them in its cache soon.
     #[inline(always)]
     pub(crate) fn prefetch(&self) {
-        #[cfg(all(target_arch = "x86_64", not(miri)))]
-        for line in [0, 64] {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            // SAFETY: every x86-64 processor has the instruction, and it reads nothing.
-            unsafe {
-                _mm_prefetch::<_MM_HINT_T0>(
-                    std::ptr::from_ref(self).cast::<i8>().wrapping_add(line),
-                )
-            };
-        }
+        prefetch(self);
+        prefetch(&self.rare);
     }
 
     pub(super) fn allocations(&self) -> u64 {
@@ -276,6 +268,8 @@ impl Writer<'_> {
     ///
     /// The gaps are random, so that no pattern of the program's can keep in step with them.
     pub(super) fn restart_countdown(&self, random: &mut Random) -> u32 {
+        // Most blocks are freed soon, and this one will then need its bucket of lifetimes.
+        self.rare.prefetch();
         let skipped = self.skipped.load(Relaxed);
         let weight = u32::from(skipped & !SiteCounters::SHARED) + 1;
         let stride = (self.allocated.blocks.get() / 8).clamp(1, TIMED_STRIDE);

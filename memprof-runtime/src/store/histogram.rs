@@ -70,15 +70,16 @@ pub(crate) fn merge(histogram: &mut raw::Histogram, bound: u64, count: u64) {
     }
 }
 
-struct Entry {
-    next: AtomicPtr<Entry>,
-    /// The key in the low 16 bits, and the count above it.
-    keyed_count: Counter,
+/// PERF: with several buckets to a node, a search misses the cache less often.
+struct Node {
+    next: AtomicPtr<Node>,
+    /// Each has a key in the low 16 bits and a count above it, or is zero while it is unused.
+    entries: [Counter; 3],
 }
 
-/// Entries are handed to threads in runs, so that no two threads write to one cache line.
+/// Nodes are handed to threads in runs, so that no two threads write to one cache line.
 #[repr(align(64))]
-struct Run([Entry; 16]);
+struct Run([Node; 8]);
 
 #[repr(align(64))]
 struct Array([Counter; 136]);
@@ -91,64 +92,80 @@ unsafe impl Zeroed for Array {}
 static RUNS: Arena<Run> = Arena::new();
 static ARRAYS: Arena<Array> = Arena::new();
 
-/// A writer's unused entries.
+/// A writer's unused nodes.
 #[derive(Default)]
-pub(crate) struct Spare(&'static [Entry]);
+pub(crate) struct Spare(&'static [Node]);
 
 /// Which of a list's histograms an entry belongs to. At most 64 kinds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Kind(pub(crate) u16);
 
 /// Several sparse histograms in one linked list.
-pub(crate) struct List(AtomicPtr<Entry>);
+pub(crate) struct List(AtomicPtr<Node>);
 
 impl List {
     const BUCKET_BITS: u32 = 10;
 
-    fn entries(&self) -> impl Iterator<Item = &'static Entry> {
-        // SAFETY: a link is null or points to an entry of `RUNS`, which is never freed.
-        let follow = |link: &AtomicPtr<Entry>| unsafe { link.load(Acquire).as_ref() };
-        std::iter::successors(follow(&self.0), move |entry| follow(&entry.next))
+    fn nodes(&self) -> impl Iterator<Item = &'static Node> {
+        // SAFETY: a link is null or points to a node of `RUNS`, which is never freed.
+        let follow = |link: &AtomicPtr<Node>| unsafe { link.load(Acquire).as_ref() };
+        std::iter::successors(follow(&self.0), move |node| follow(&node.next))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &'static Counter> {
+        let entries = self.nodes().flat_map(|node| &node.entries);
+        entries.filter(|entry| entry.get() != 0)
+    }
+
+    /// Has the first node fetched for an `add` that is to come.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        super::prefetch(self.0.load(Relaxed));
     }
 
     pub(crate) fn add(&self, kind: Kind, bucket: Bucket, count: u64, spare: &mut Spare) {
         let key = kind.0 << Self::BUCKET_BITS | bucket.0;
-        if let Some(entry) = self
-            .entries()
-            .find(|entry| entry.keyed_count.get() as u16 == key)
-        {
-            return entry.keyed_count.add(count << 16);
+        let mut unused = None;
+        for node in self.nodes() {
+            for entry in &node.entries {
+                match entry.get() {
+                    0 => unused = Some(entry),
+                    found if found as u16 == key => return entry.add(count << 16),
+                    _ => {}
+                }
+            }
         }
+        if let Some(entry) = unused.or_else(|| self.add_node(key, spare)) {
+            entry.add(count << 16 | if entry.get() == 0 { key.into() } else { 0 });
+        }
+    }
+
+    /// Returns an entry of the new node or, if there is no room for that, the nearest of its kind.
+    #[cold]
+    fn add_node(&self, key: u16, spare: &mut Spare) -> Option<&'static Counter> {
         if spare.0.is_empty() {
-            if !budget::admits_detail() && self.add_to_nearest(key, count) {
-                return;
+            let same_kind = |entry: &&Counter| (entry.get() as u16 ^ key) >> Self::BUCKET_BITS == 0;
+            let distance = |entry: &&Counter| (entry.get() as u16).abs_diff(key);
+            if !budget::admits_detail()
+                && let Some(nearest) = self.entries().filter(same_kind).min_by_key(distance)
+            {
+                return Some(nearest);
             }
             spare.0 = RUNS.push().map_or(&[], |(_, run)| &run.0);
         }
-        let Some(entry) = spare.0.split_off_first() else {
-            return crate::data::limits::Limit::Lost.pass();
+        let Some(node) = spare.0.split_off_first() else {
+            crate::data::limits::Limit::Lost.pass();
+            return None;
         };
-        entry.keyed_count.set(count << 16 | u64::from(key));
-        entry.next.store(self.0.load(Relaxed), Relaxed);
-        self.0.store(ptr::from_ref(entry).cast_mut(), Release);
-    }
-
-    /// False if the list has no bucket of that kind.
-    #[cold]
-    fn add_to_nearest(&self, key: u16, count: u64) -> bool {
-        let key_of = |entry: &&Entry| entry.keyed_count.get() as u16;
-        let nearest = (self.entries())
-            .filter(|entry| (key_of(entry) ^ key) >> Self::BUCKET_BITS == 0)
-            .min_by_key(|entry| key_of(entry).abs_diff(key));
-        nearest
-            .map(|entry| entry.keyed_count.add(count << 16))
-            .is_some()
+        node.next.store(self.0.load(Relaxed), Relaxed);
+        self.0.store(ptr::from_ref(node).cast_mut(), Release);
+        node.entries.first()
     }
 
     /// Each bucket's kind, upper bound and count, in no order.
     pub(crate) fn buckets(&self) -> impl Iterator<Item = (Kind, u64, u64)> {
         self.entries().map(|entry| {
-            let keyed_count = entry.keyed_count.get();
+            let keyed_count = entry.get();
             let key = keyed_count as u16;
             let bucket = Bucket(key & ((1 << Self::BUCKET_BITS) - 1));
             (

@@ -56,3 +56,13 @@ pub(crate) fn mix(hash: u64, value: u64) -> u64 {
     let product = u128::from(hash ^ value ^ 0x2d35_8dcc_aa6c_78a5) * 0x9e37_79b9_7f4a_7c15;
     (product >> 64) as u64 ^ (product as u64).rotate_left(23)
 }
+
+/// Asks the processor to have the start of `value` in its cache soon. It need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_value: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: every x86-64 processor has the instruction, and it reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_value.cast());
+    }
+}
