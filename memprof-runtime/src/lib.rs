@@ -46,7 +46,7 @@ pub mod os {
     #[cfg(windows)]
     pub use crate::sys::if_exit_is_skipped;
     pub use crate::sys::{
-        PageFaults, SUPPORTED, at_exit, page_faults, read_file, resident_bytes, thread_cpu_ns,
-        with_env, write_stderr,
+        PageFaults, SUPPORTED, at_exit, is_last_thread, page_faults, read_file, resident_bytes,
+        thread_cpu_ns, with_env, write_stderr,
     };
 }

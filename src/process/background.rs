@@ -5,7 +5,7 @@ use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use memprof_runtime::os::{OwnThread, signal};
+use memprof_runtime::os::{self, OwnThread, signal};
 use memprof_runtime::{alarm, history, now_ns, oom_retry, scan, timeline};
 
 use super::run::{self, Run};
@@ -18,9 +18,15 @@ type Chore = fn(&Run) -> u64;
 /// as a daemon does, does so as it starts.
 const FIRST_FILE_NS: u64 = 5_000_000;
 
-/// Starts this process's thread, unless it has one. False if it cannot.
+/// How often the thread looks whether all of the program's have ended.
+const BETWEEN_COUNTS_NS: u64 = 250_000_000;
+
+/// Starts this process's thread, unless it has one. False if it cannot, or may not.
 pub(super) fn start() -> bool {
     static STARTED_IN: AtomicU32 = AtomicU32::new(0);
+    if run::current().is_some_and(|run| !run.settings.thread) {
+        return false;
+    }
     let pid = std::process::id();
     if STARTED_IN.swap(pid, Relaxed) == pid {
         return true;
@@ -51,7 +57,15 @@ fn work() {
         #[cfg(feature = "http")]
         (super::http::turn, 0),
     ];
+    let mut count_threads_ns = BETWEEN_COUNTS_NS;
     loop {
+        if now_ns() >= count_threads_ns {
+            // A process ends with its last thread, and this one must not keep it alive.
+            if os::is_last_thread() {
+                return exit::as_last_thread(run);
+            }
+            count_threads_ns = now_ns() + BETWEEN_COUNTS_NS;
+        }
         for (chore, due_ns) in &mut chores {
             _ = catch_unwind(|| answer_requests(run));
             if now_ns() >= *due_ns {
@@ -61,7 +75,10 @@ fn work() {
             }
         }
         let next_ns = chores.iter().map(|&(_, due_ns)| due_ns).min();
-        let wait_ns = next_ns.unwrap_or(u64::MAX).saturating_sub(now_ns());
+        let wait_ns = next_ns
+            .unwrap_or(u64::MAX)
+            .min(count_threads_ns)
+            .saturating_sub(now_ns());
         alarm::sleep(Duration::from_nanos(wait_ns));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::panic::catch_unwind;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use memprof_runtime::os::{self, OwnThread, Signal, signal};
 
@@ -11,13 +12,18 @@ use crate::base::units;
 use crate::profile::{Profile, Reason};
 use crate::render::text::summary;
 
+static IS_LAST_THREAD: AtomicBool = AtomicBool::new(false);
+
 /// The exiting thread may have little stack, its thread-locals are gone, and a full disk or a
 /// closed pipe could raise a signal on it. So the background thread writes the report, or else a
 /// new one. On Windows no thread can start this late.
 pub(super) extern "C" fn at_exit() {
+    if IS_LAST_THREAD.load(Relaxed) {
+        return;
+    }
     signal::hold_if_ending();
     memprof_runtime::internal(|| {
-        if !run::current().is_some_and(|run| run.settings.report) {
+        if !run::current().is_some_and(is_reported) {
             gate::close();
         } else if !is_left_to_the_background() {
             match cfg!(unix).then(|| OwnThread::spawn(report)).flatten() {
@@ -27,6 +33,20 @@ pub(super) extern "C" fn at_exit() {
         }
     });
     signal::hold_if_ending();
+}
+
+/// For the background thread, once the program's have all ended. As it returns, the C library may
+/// run the exit handlers on it.
+pub(super) fn as_last_thread(run: &Run) {
+    IS_LAST_THREAD.store(true, Relaxed);
+    if is_reported(run) {
+        report();
+    }
+}
+
+/// Whether this process writes a report when it ends by itself.
+fn is_reported(run: &Run) -> bool {
+    run.settings.report && (run.settings.report_in_forks || !memprof_runtime::is_forked())
 }
 
 #[cfg(target_os = "linux")]

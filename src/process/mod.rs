@@ -56,7 +56,8 @@ pub(crate) fn start(mode: Mode, defaults: Defaults, sources: &'static [source::S
     let settings = &run.settings;
     #[cfg(feature = "http")]
     http::start(run);
-    if !os::at_exit(exit::at_exit) && settings.report {
+    let has_work_at_exit = settings.thread || settings.report;
+    if has_work_at_exit && !os::at_exit(exit::at_exit) && settings.report {
         warn("there will be no report at exit: this platform takes no exit handler");
     }
     #[cfg(windows)]

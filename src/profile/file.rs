@@ -18,16 +18,24 @@ const MAX_UNPACKED_BYTES: u64 = 384 << 20;
 
 /// The bytes of a whole file.
 pub(super) fn encode(contents: &impl Serialize) -> Result<Vec<u8>, Error> {
-    let unpacked = rmp_serde::to_vec(contents).map_err(io::Error::other)?;
-    let mut encoder = DeflateEncoder::new(vec![0; HEADER_BYTES], Compression::fast());
-    encoder.write_all(&unpacked)?;
+    // It is packed as it is made, so that the unpacked bytes are never all in memory.
+    let mut writer = io::BufWriter::new(DeflateEncoder::new(
+        vec![0; HEADER_BYTES],
+        Compression::fast(),
+    ));
+    rmp_serde::encode::write(&mut writer, contents).map_err(io::Error::other)?;
+    let mut encoder = writer
+        .into_inner()
+        .map_err(io::IntoInnerError::into_error)?;
+    encoder.try_finish()?;
+    let unpacked_bytes = encoder.total_in();
     let mut file = encoder.finish()?;
     let (header, packed) = file.split_at_mut(HEADER_BYTES);
-    check_sizes(packed.len() as u64, unpacked.len() as u64)?;
+    check_sizes(packed.len() as u64, unpacked_bytes)?;
     header[..8].copy_from_slice(MAGIC);
     header[8..12].copy_from_slice(&VERSION.to_le_bytes());
     header[12..20].copy_from_slice(&(packed.len() as u64).to_le_bytes());
-    header[20..28].copy_from_slice(&(unpacked.len() as u64).to_le_bytes());
+    header[20..28].copy_from_slice(&unpacked_bytes.to_le_bytes());
     let checksum = checksum(header, packed);
     header[28..].copy_from_slice(&checksum.to_le_bytes());
     Ok(file)

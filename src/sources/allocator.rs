@@ -52,6 +52,7 @@ impl<A> Allocator<A> {
                 mode: Mode::Exact,
                 report: true,
                 holders: false,
+                thread: true,
             },
         }
     }
@@ -80,6 +81,22 @@ impl<A> Allocator<A> {
     /// Writes and prints nothing when the program ends, unless `MEMPROF_REPORT=on` is set.
     pub const fn no_report(mut self) -> Self {
         self.defaults.report = false;
+        self
+    }
+
+    /// Starts no background thread, unless `MEMPROF_THREAD=on` is set. It is for a program that
+    /// sandboxes itself or gives up privileges, which a thread of memprof's would break or keep.
+    ///
+    /// There is then no timeline, dump, endpoint or report at a signal. The report at exit needs
+    /// files, so it is written only if `MEMPROF_REPORT=on` is set.
+    ///
+    /// ```
+    /// #[global_allocator]
+    /// static ALLOC: memprof::Allocator = memprof::Allocator::system().no_thread().no_report();
+    /// # fn main() {}
+    /// ```
+    pub const fn no_thread(mut self) -> Self {
+        self.defaults.thread = false;
         self
     }
 

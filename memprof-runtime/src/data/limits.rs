@@ -92,8 +92,13 @@ limits! {
         "there was no memory to list some live blocks, so scans leave them out";
     Scan, "scan",
         "some scans were given up: there was no memory for them, or more than {SCANNED_BLOCKS} blocks were live";
+    ForeignFree, "foreign-free",
+        "Rust freed blocks that it had not allocated, or gave a wrong size, or wrote past a block's end; live bytes and the peak may be too low. Look for Box::from_raw, CString::from_raw or Vec::from_raw_parts on memory from C";
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    SharedStd, "shared-std",
+        "std is a shared library here, and what it allocates or frees may bypass memprof, so every figure may be wrong; build without -C prefer-dynamic";
     Lost, "lost",
-        "{count} events were not recorded: memprof had no memory for its tables, or a block's tag was overwritten";
+        "{count} events were not recorded: memprof had no memory for its tables";
 }
 
 static PASSED: [AtomicU64; ALL.len()] = [const { AtomicU64::new(0) }; ALL.len()];

@@ -7,17 +7,28 @@ use crate::sys;
 pub struct OwnThread(sys::Thread);
 
 impl OwnThread {
-    /// Starts `work`.
+    /// Starts `work`. On Linux it waits a little for the thread to begin: until then glibc is still
+    /// making system calls for it, and aborts if the program's new sandbox refuses one.
     pub fn spawn(work: fn()) -> Option<Self> {
         #[cfg(unix)]
         {
+            use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+            static BEGUN: AtomicU32 = AtomicU32::new(0);
+
             extern "C" fn entry(work: *mut std::ffi::c_void) -> *mut std::ffi::c_void {
+                BEGUN.fetch_add(1, SeqCst);
+                sys::wake(&BEGUN);
                 // SAFETY: the argument is the function pointer passed below.
                 run_own_thread(unsafe { std::mem::transmute::<*mut std::ffi::c_void, fn()>(work) });
                 std::ptr::null_mut()
             }
+            let before = BEGUN.load(SeqCst);
             // SAFETY: a function pointer stays valid.
-            unsafe { sys::Thread::start(entry, work as *mut _) }.map(Self)
+            let thread = unsafe { sys::Thread::start(entry, work as *mut _) }?;
+            if cfg!(target_os = "linux") {
+                sys::wait(&BEGUN, before, std::time::Duration::from_secs(1));
+            }
+            Some(Self(thread))
         }
         #[cfg(not(unix))]
         sys::Thread::start(move || run_own_thread(work)).map(Self)

@@ -129,6 +129,16 @@ pub(crate) fn lasting_modules() -> usize {
     lasting
 }
 
+/// Whether std is in another module than memprof.
+pub(crate) fn is_std_apart() -> bool {
+    let (in_std, mut apart) = ((std::process::id as *const ()).addr(), false);
+    each_module(|loaded| {
+        apart |= loaded.span().contains(&in_std) && !loaded.is_own();
+        ControlFlow::Continue(())
+    });
+    apart
+}
+
 /// Whether memprof is linked into the executable, not into a library.
 pub(crate) fn own_module_is_executable() -> bool {
     let mut found = false;

@@ -73,6 +73,23 @@ pub fn at_exit(_handler: extern "C" fn()) -> bool {
     false
 }
 
+/// Whether the main thread has ended, and every other but the caller. False without `/proc`.
+pub fn is_last_thread() -> bool {
+    let mut text = [0; 1024];
+    let length =
+        cfg!(target_os = "linux").then(|| read_file("/proc/self/stat".as_ref(), &mut text));
+    // The fields follow the program's name, which can hold anything.
+    let after_name = text[..length.flatten().unwrap_or(0)]
+        .rsplit(|&byte| byte == b')')
+        .next();
+    let mut fields = after_name
+        .unwrap_or_default()
+        .split(|&byte| byte == b' ')
+        .skip(1);
+    // The main thread stays in the count, as a zombie.
+    fields.next() == Some(b"Z") && fields.nth(16) == Some(b"2")
+}
+
 /// Reads as much of a file as fits, and returns its length.
 ///
 /// The program may close descriptors that are not its own, as a daemon does. In a debug build,

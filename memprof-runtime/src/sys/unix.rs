@@ -64,7 +64,10 @@ impl Thread {
             }
             libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), 8 << 20);
             libc::sigfillset(all.as_mut_ptr());
-            libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+            if libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr()) != 0 {
+                libc::pthread_attr_destroy(attributes.as_mut_ptr());
+                return None;
+            }
             let failed =
                 libc::pthread_create(thread.as_mut_ptr(), attributes.as_ptr(), entry, work);
             libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
@@ -80,6 +83,12 @@ impl Thread {
     }
 }
 
+/// Whether a sandbox has refused the call that has just returned `result`.
+fn is_refused(result: std::ffi::c_int) -> bool {
+    let error = std::io::Error::last_os_error().raw_os_error();
+    result < 0 && matches!(error, Some(libc::EPERM | libc::EACCES | libc::ENOSYS))
+}
+
 /// Writes to standard error without std's lock, which another thread may hold for ever. Gives up
 /// if nobody reads the stream for a second.
 pub fn write_stderr(text: &str) {
@@ -87,7 +96,7 @@ pub fn write_stderr(text: &str) {
     let flags = unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) };
     // A standard stream is inherited across `exec`. One that is not is a file of the program's,
     // which got the number after the stream was closed.
-    if flags < 0 || flags & libc::FD_CLOEXEC != 0 {
+    if !is_refused(flags) && (flags < 0 || flags & libc::FD_CLOEXEC != 0) {
         return;
     }
     let mut rest = text.as_bytes();
@@ -100,7 +109,9 @@ pub fn write_stderr(text: &str) {
         // SAFETY: one valid entry is passed.
         let ready = unsafe { libc::poll(&mut stream, 1, 1000) };
         // Writing to a pipe without a reader would raise SIGPIPE.
-        if ready != 1 || stream.revents & (libc::POLLERR | libc::POLLHUP) != 0 {
+        if (ready != 1 && !is_refused(ready))
+            || stream.revents & (libc::POLLERR | libc::POLLHUP) != 0
+        {
             return;
         }
         // A pipe that is ready takes this much without blocking.

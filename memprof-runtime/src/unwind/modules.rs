@@ -46,6 +46,9 @@ pub(crate) fn note_first_modules() {
         // In this order, no other thread can add a module ahead of the executable.
         refresh();
         loader::look_up_functions();
+        if loader::is_std_apart() {
+            crate::data::limits::Limit::SharedStd.pass();
+        }
     }
 }
 

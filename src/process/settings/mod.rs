@@ -23,6 +23,7 @@ pub(crate) struct Defaults {
     pub(crate) mode: Mode,
     pub(crate) report: bool,
     pub(crate) holders: bool,
+    pub(crate) thread: bool,
 }
 
 /// The mode. This runs before the first allocation, so it must not allocate.
@@ -48,12 +49,33 @@ impl Settings {
         defaults: Defaults,
     ) -> (Self, Vec<String>) {
         let mut settings = Self {
-            report: defaults.report,
+            report: false,
+            thread: defaults.thread,
             ..Self::default()
         };
+        let mut says_report = false;
         let mut complaints: Vec<_> = variables
+            .inspect(|(name, value)| {
+                says_report |= name == "MEMPROF_REPORT"
+                    && value.to_str().and_then(|it| switch(bare(it))).is_some();
+            })
             .filter_map(|(name, value)| settings.apply(&name.to_string_lossy(), value).err())
             .collect();
+        if defaults.report && !says_report {
+            // A sandbox may kill the process for opening a file, and cannot be asked whether it will.
+            settings.report = settings.thread;
+            if !settings.thread {
+                complaints.push(format!(
+                    "without a thread there is no report at exit; set {PREFIX}REPORT=on if the program may still write files then"
+                ));
+            }
+        }
+        let dumps = settings.dump_every.is_some()
+            || settings.dump_signal.is_some()
+            || !settings.dump_at.is_empty();
+        if !settings.thread && (settings.listen.take().is_some() || dumps) {
+            complaints.push(format!("dumps and the endpoint need {PREFIX}THREAD=on"));
+        }
         if let Err(why) = Thresholds::default().apply(&settings.thresholds) {
             complaints.push(format!("a part of {PREFIX}THRESHOLDS is ignored: {why}"));
         }

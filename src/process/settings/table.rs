@@ -44,6 +44,8 @@ settings! {
     keep_runs: Option<usize> = None, "KEEP_RUNS", "a number of at least 1, or all",
         |text| word(text, &[("all", None)]).or_else(|| text.parse().ok().filter(|&count| count >= 1).map(Some));
     report: bool = true, "REPORT", "on or off", switch;
+    report_in_forks: bool = true, "REPORT_IN_FORKS", "on or off", switch;
+    thread: bool = true, "THREAD", "on or off", switch;
     own_crates: Vec<String> = Vec::new(), "OWN_CRATES", "a list of crate names, such as app,app-core", crate_names;
     sample_bytes: u64 = DEFAULT_SAMPLE_BYTES, "SAMPLE_BYTES", "a size from 1 B to 1 GiB, such as 512k",
         |text| bytes(text).filter(|size| (1..=MAX_SAMPLE_BYTES).contains(size));

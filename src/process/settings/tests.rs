@@ -14,6 +14,7 @@ fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
         mode: Mode::Exact,
         report: false,
         holders: false,
+        thread: true,
     };
     Settings::read(
         variables

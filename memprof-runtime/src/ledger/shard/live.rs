@@ -1,6 +1,7 @@
 //! How a shard moves a domain's live bytes, and notices a peak.
 
 use super::Shard;
+use crate::data::limits::Limit;
 use crate::data::raw::DomainId;
 use crate::ledger::Ledger;
 use crate::ledger::totals::{BATCH, SLACK};
@@ -101,7 +102,12 @@ impl Shard {
     #[cold]
     fn publish(&mut self, pending: i64) {
         self.shared.pending.set(0);
-        self.ledger.totals(DomainId::HOST).publish(pending);
+        let totals = self.ledger.totals(DomainId::HOST);
+        totals.publish(pending);
+        // More was freed than was allocated, whatever the other shards have not published.
+        if pending < 0 && totals.published() < -BATCH * i64::from(self.ledger.shards.len()) {
+            Limit::ForeignFree.pass();
+        }
         self.published = true;
     }
 

@@ -360,7 +360,10 @@ impl Shard {
         let sampled = sampled.filter(|sampled| sampled.address == block.address);
         let site = sampled.map(|sampled| sampled.site).or(tag.site());
         let Some(counters) = site.and_then(|site| self.counters(site)) else {
-            Limit::Lost.pass();
+            match site.and_then(|site| self.ledger.catalog.place(site)) {
+                Some(_) => Limit::Lost.pass(),
+                None => Limit::ForeignFree.pass(),
+            }
             return None;
         };
         let (blocks, bytes) = SampledBlock::counted(sampled, block.size);

@@ -2,6 +2,8 @@
 
 mod crowds;
 mod endings;
+#[cfg(target_os = "linux")]
+mod guests;
 mod known;
 mod stacks;
 
@@ -28,6 +30,12 @@ fn main() -> std::process::ExitCode {
         "requests" => crowds::requests(),
         "full-class" => crowds::full_class(),
         "prefork" => crowds::prefork(),
+        #[cfg(target_os = "linux")]
+        "main-thread-exits" => guests::main_thread_exits(),
+        #[cfg(target_os = "linux")]
+        "sandbox-kills" | "sandbox-refuses" => guests::sandboxed(name == "sandbox-kills"),
+        #[cfg(target_os = "linux")]
+        "frees-what-c-made" => guests::frees_what_c_made(),
         workload => println!("{}", workloads::run(workload, 1)),
     }
     std::process::ExitCode::SUCCESS

@@ -2,6 +2,9 @@
 
 mod endings;
 mod folders;
+// An emulator takes no filter, and has threads of its own.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod guests;
 mod known;
 mod own_memory;
 mod stacks;

@@ -55,3 +55,12 @@ fn a_tag_that_moves_a_block_to_the_next_size_class_costs_the_difference() {
     let tags = own(&run(&["full-class"], &[]).report(), "tag_bytes");
     assert!((1_600_000..1_601_000).contains(&tags), "{tags}");
 }
+
+#[test]
+fn forked_workers_can_leave_the_report_to_their_parent() {
+    let reports = |setting| {
+        let run = run(&["prefork"], &[("MEMPROF_REPORT_IN_FORKS", setting)]);
+        run.stderr.matches("host peak").count()
+    };
+    assert_eq!([reports("on"), reports("off")], [4, 1]);
+}
