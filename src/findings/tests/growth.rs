@@ -275,7 +275,8 @@ fn other_domains_grow_too_unless_their_frees_are_unseen() {
 #[test]
 fn idle_time_changes_nothing_and_work_does() {
     // It rises while it is busy: for 2 s, or twice for 1 s.
-    let shapes: [(Shape, fn(f64) -> bool); 3] = [
+    type Check = fn(f64) -> bool;
+    let shapes: [(Shape, Check); 3] = [
         (|t| 5000.0 * t.min(0.2), |t| t <= 0.2),
         (|t| 5000.0 * (t - 0.8).max(0.0), |t| t > 0.8),
         (

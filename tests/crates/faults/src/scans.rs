@@ -62,10 +62,8 @@ pub fn signals_blocked() {
             tv_nsec: 300_000_000,
         };
         // SAFETY: the set and the time are valid.
-        assert_eq!(
-            unsafe { libc::sigtimedwait(&block_all(), ptr::null_mut(), &limit) },
-            -1
-        );
+        let signal = unsafe { libc::sigtimedwait(&block_all(), ptr::null_mut(), &limit) };
+        assert_eq!(signal, -1);
     };
     scan_beside(&[&allocate, &wait]);
 }
@@ -96,8 +94,8 @@ pub fn blocking_calls() {
     let sleep = || timed(&|| unsafe { libc::usleep(micros as u32) });
     // SAFETY: there are no entries.
     let poll = || timed(&|| unsafe { libc::poll(ptr::null_mut(), 0, (micros / 1000) as i32) });
-    // SAFETY: there are no sets, and the time is valid.
     let select = || {
+        // SAFETY: there are no sets, and the time is valid.
         timed(&|| unsafe {
             libc::select(
                 0,

@@ -10,7 +10,7 @@ fn run(name: &str, number: u64) -> Run {
 }
 
 fn report(run: &Run) -> Report {
-    run.open(&run.path("heap.memprof"))
+    run.open(run.path("heap.memprof"))
 }
 
 /// The rows of the last scan that hang under a root whose name has `root` in it.

@@ -66,7 +66,7 @@ impl Healthy {
                 black_box(format!("{} {}", self.queue.len(), self.text.len()));
             }
             Kind::Text => self.text.push_str(&"x".repeat(bytes)),
-            Kind::Batches if request % self.bound == 0 => self.queue = VecDeque::new(),
+            Kind::Batches if request.is_multiple_of(self.bound) => self.queue = VecDeque::new(),
             Kind::Wandering if random.bool() || self.queue.len() > 100 => _ = self.queue.pop_front(),
             _ => self.queue.push_back(block(bytes)),
         }
