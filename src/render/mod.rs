@@ -17,5 +17,4 @@ pub(crate) mod run_files;
 #[cfg(feature = "render")]
 mod svg;
 pub(crate) mod text;
-#[cfg(feature = "render")]
 mod words;

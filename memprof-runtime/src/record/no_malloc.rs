@@ -2,6 +2,7 @@
 
 use crate::data::limits::Limit;
 use crate::data::raw::{self, DomainId};
+#[cfg(scans)]
 use crate::ledger::Tag;
 
 /// The body of `memprof::track_malloc!`.

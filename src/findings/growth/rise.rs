@@ -69,9 +69,9 @@ pub(super) fn shape(series: &[u64], progress: &[Progress], least: impl Fn(u64) -
         };
         let later = curve.after_start_up().map(|start| curve.shape_from(start));
         // What a full cache holds drifts a little, as entries of other sizes come and go.
-let counts = |it: &Shape| matches!(it, Shape::Rises(it) if it.swing == 0 || it.gain() > it.from / 10);
-later.filter(counts)
-            .unwrap_or_else(|| curve.shape_from(0))
+        let is_more = |rise: &Rise| rise.swing == 0 || rise.gain() > rise.from / 10;
+        let counts = |it: &Shape| matches!(it, Shape::Rises(rise) if is_more(rise));
+        later.filter(counts).unwrap_or_else(|| curve.shape_from(0))
     });
     let telling = |shape: &Shape| match shape {
         Shape::Rises(_) => 0,
