@@ -41,7 +41,7 @@ pub fn measure<T>(work: impl FnOnce() -> T) -> (T, Usage) {
 /// [`measure`], for code that also runs without memprof. Where [`Allocator`](crate::Allocator) is
 /// not installed or is off, `work` does not run, and the error says what to do.
 ///
-/// ```
+/// ```standalone_crate
 /// let error = memprof::try_measure(|| vec![0_u8; 512]).unwrap_err();
 /// assert_eq!(error.kind(), memprof::ErrorKind::NotRecording);
 /// ```

@@ -131,6 +131,22 @@ fn next_chunk() -> Option<u32> {
     }
 }
 
+/// Clears what a small block has gained, from `old_size` on. The pointers of its last owner would
+/// else stay in whatever the program leaves uninitialised.
+///
+/// # Safety
+///
+/// `block` is live, and the program has not seen those bytes yet.
+#[inline]
+pub(super) unsafe fn wipe(block: *mut u8, layout: Layout, old_size: usize) {
+    /// A larger block may have pages that the program never touches.
+    const LARGEST: usize = 2048;
+    if layout.align() >= align_of::<usize>() && (old_size..=LARGEST).contains(&layout.size()) {
+        // SAFETY: the caller vouches for the bytes.
+        unsafe { block.add(old_size).write_bytes(0, layout.size() - old_size) };
+    }
+}
+
 /// Lists a block that has just got its tag.
 ///
 /// # Safety

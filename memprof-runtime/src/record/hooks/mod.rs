@@ -232,6 +232,7 @@ impl Hooks {
                     general::allocated(self, block, layout, old, from);
                 }
                 if self.lists() {
+                    census::wipe(block, layout, old.map_or(0, |old| old.block.size as usize));
                     census::add(block, layout, old.is_some());
                 }
             },

@@ -186,16 +186,11 @@ unsafe fn move_block(block: Block, size: usize, caller: Caller) -> Block {
                 size
             },
         );
-        let erased = old.and_then(|(_, erased)| erased);
         if new.is_null() {
             let _errno = KeptErrno::new();
-            match erased {
-                Some(erased) => erased.restore(block, usize::MAX),
-                None => _ = old.and_then(|(known, _)| tags::put(block, false, known)),
-            }
+            old.and_then(|(known, had_trailer)| tags::put(block, had_trailer, known));
             return new;
         }
-        erased.inspect(|erased| erased.restore(new, size));
         let address = block.addr();
         let old = old.map(|(known, _)| Old { address, known });
         events::allocated(new, size, is_padded, caller, old)

@@ -1,8 +1,8 @@
 //! Where a C block's size and tag are kept, since `free` is told neither.
 //!
 //! A small block has them in a trailer: the last word of what the allocator says is usable. The
-//! word is scrambled with the block's address, so a block that has none is hardly ever taken for one
-//! that has, and its contents are safe if it is. Every other block is in a table.
+//! word is scrambled with the block's address, so a block that never came through here is hardly ever
+//! taken for one that has a trailer. Every other block is in a table.
 //!
 //! ```text
 //!   block ──> | the size asked for | the allocator's rounding | trailer |
@@ -168,7 +168,7 @@ impl Trailer {
     ///
     /// # Safety
     ///
-    /// The block is being freed, or the word is put back afterwards.
+    /// The block is being freed, or resized.
     #[inline(always)]
     pub(super) unsafe fn erase(&self) {
         // SAFETY: the word is part of a live block, and the program will not see the change.
@@ -203,45 +203,21 @@ pub(super) unsafe fn put(block: *mut c_void, is_padded: bool, known: Known) -> O
     Some(Known::from_table(before, huge_size))
 }
 
-/// A word that was taken for a trailer and erased, by its offset in the block.
-#[derive(Clone, Copy)]
-pub(super) struct Erased(usize, u64);
-
-impl Erased {
-    /// Puts it back, as far as it lies in the first `size` bytes: if the block had no trailer after
-    /// all, the word is the program's.
-    ///
-    /// # Safety
-    ///
-    /// `block` has what the old block had, and at least `size` bytes.
-    pub(super) unsafe fn restore(self, block: *mut c_void, size: usize) {
-        let (Self(offset, _), bytes) = (self, self.1.to_ne_bytes());
-        let len = size.saturating_sub(offset).min(bytes.len());
-        let to = block.wrapping_byte_add(offset).cast();
-        // SAFETY: the bytes are within `size`.
-        unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), to, len) }
-    }
-}
-
-/// Forgets a block, and returns what was known of it.
+/// Forgets a block, and returns what was known of it and whether that was in a trailer.
 ///
 /// # Safety
 ///
-/// `block` is a live block of the next allocator's. It is freed next, or else what was erased is
-/// restored.
+/// `block` is a live block of the next allocator's. It is freed or resized next, or else put back.
 #[inline]
-pub(super) unsafe fn take(block: *mut c_void) -> Option<(Known, Option<Erased>)> {
+pub(super) unsafe fn take(block: *mut c_void) -> Option<(Known, bool)> {
     // SAFETY: the caller vouches for the block, and for the word.
     unsafe {
         if let Some((trailer, known)) = Trailer::find(block) {
             trailer.erase();
-            return Some((
-                known,
-                Some(Erased(trailer.room, known.packed() ^ trailer.key)),
-            ));
+            return Some((known, true));
         }
     }
     let word = TABLE.remove(block.addr())?;
     let known = Known::from_table(word, || TABLE.remove(block.addr() + 1));
-    Some((known, None))
+    Some((known, false))
 }

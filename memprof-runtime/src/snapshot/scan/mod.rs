@@ -9,6 +9,7 @@
 //! lock, and has the kernel copy what it reads.
 
 mod blocks;
+mod fields;
 mod graph;
 mod layouts;
 mod ownership;
@@ -280,7 +281,7 @@ fn take(own: Option<Thread>, at_exit: bool) -> Option<Scan> {
 
     roots.stacks.unwind()?;
     usage.add_buffers(&mut graph, roots.first_on_stack)?;
-    let forest = ownership::assign(&mut graph, |source| roots.ground(source))?;
+    let forest = ownership::assign(&mut graph, &usage, |source| roots.ground(source))?;
     roots.join_arrays(&graph);
     let (roots, nodes) = tree::summarise(&mut graph, &forest, &usage, |source| match source {
         ownership::NOBODY => Root {

@@ -5,7 +5,9 @@
 //! circle, or lead to no root, the best pointer from what is already placed breaks in.
 
 use super::blocks::{Block, BlockId, Trait};
+use super::fields::Fields;
 use super::graph::{Edge, Graph, Link, SourceId, Standing};
+use super::usage::Usage;
 use crate::store::Scratch;
 
 /// The holder of a block that no root leads to, and that starts a tree of such blocks.
@@ -27,7 +29,7 @@ const GROUNDS: usize = 3;
 const INTERIOR: usize = 2 * GROUNDS;
 const LAST_RESORT: usize = 3 * GROUNDS;
 /// Births that are further apart say nothing.
-const FAR: u32 = 1024;
+const FAR: u32 = 1000;
 
 pub(super) struct Forest {
     pub(super) holders: Scratch<SourceId>,
@@ -47,7 +49,11 @@ struct Placer<'a, G> {
 }
 
 /// `ground` says where each root's pointer lies. Of equal ones, the last wins.
-pub(super) fn assign(graph: &mut Graph, ground: impl Fn(SourceId) -> Ground) -> Option<Forest> {
+pub(super) fn assign(
+    graph: &mut Graph,
+    usage: &Usage,
+    ground: impl Fn(SourceId) -> Ground,
+) -> Option<Forest> {
     let blocks = graph.blocks.len();
     let mut placer = Placer {
         graph,
@@ -59,7 +65,7 @@ pub(super) fn assign(graph: &mut Graph, ground: impl Fn(SourceId) -> Ground) -> 
         followed: 0,
         offers: Default::default(),
     };
-    placer.choose()?;
+    placer.choose(&Fields::vote(placer.graph, usage)?)?;
     placer.mark_loops()?;
     placer.place_reachable()?;
     placer.place_unreachable()?;
@@ -133,13 +139,22 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
                 || !self.graph.blocks.get(source as usize).is_some_and(is_own))
     }
 
-    fn choose(&mut self) -> Option<()> {
+    fn choose(&mut self, fields: &Fields<'_>) -> Option<()> {
         let mut best = Scratch::filled(self.graph.blocks.len(), u16::MAX)?;
-        let packed = |(class, distance): (usize, u32)| (class as u16) << 11 | distance as u16;
+        let packed = |(class, distance): (usize, u32)| (class as u16) << 12 | distance as u16;
         let is_live = |&it: &SourceId| self.graph.is_block(it) || (self.ground)(it) != Ground::Gone;
         for source in (0..self.graph.sources()).filter(is_live) {
             for edge in self.graph.edges(source) {
-                let (rank, target) = (packed(self.rank(source, &edge)), edge.target as usize);
+                let (class, distance) = self.rank(source, &edge);
+                let doubt = match self.graph.is_block(source) {
+                    true => fields.doubt(self.graph, source, &edge),
+                    // A stack only shares its class with the blocks that share a block with it.
+                    false => 3,
+                };
+                let (rank, target) = (
+                    packed((class, doubt << 10 | distance)),
+                    edge.target as usize,
+                );
                 if rank <= best[target] && self.counts(source, &edge) {
                     (best[target], self.forest.holders[target]) = (rank, source);
                 }
@@ -234,7 +249,9 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
                 let first = self.open_cycle(id);
                 self.place(first, NOBODY)?;
             } else if self.forest.holders[id as usize] == NOBODY {
-                let is_own = |edge: Edge| edge.target == id && edge.link == Link::Start;
+                let is_own = |edge: Edge| {
+                    edge.target == id && matches!(edge.link, Link::Start | Link::Buffer { .. })
+                };
                 let holds_itself = block.is(Trait::RefCounted) && self.graph.edges(id).any(is_own);
                 self.block(id).mark_if(Trait::InCycle, holds_itself);
                 self.place(id, NOBODY)?;

@@ -120,6 +120,21 @@ impl Usage {
         Some(())
     }
 
+    /// The size of a collection's elements, or else that of the block, and whether it may be an
+    /// empty ring, whose old elements read as those of a `Vec`.
+    #[inline]
+    pub(super) fn stride(&self, graph: &Graph, block: BlockId) -> (usize, bool) {
+        let size = graph.blocks[block as usize].size;
+        let header = Some(self.headers[block as usize]).filter(|&header| header != NO_HEADER);
+        match header.map(|header| graph.edge(header).link) {
+            Some(Link::Buffer {
+                capacity, ring_len, ..
+            }) => (size / capacity as usize, ring_len == Some(0)),
+            Some(Link::Table { stride, .. }) => (stride as usize, false),
+            _ => (size, false),
+        }
+    }
+
     /// Adds what is used and spare in a block to its node.
     pub(super) fn count(&self, graph: &Graph, block: BlockId, node: &mut HeldBlocks) {
         let size = graph.blocks[block as usize].size as u64;

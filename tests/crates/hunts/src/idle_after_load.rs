@@ -7,20 +7,21 @@ use std::sync::Mutex;
 use crate::{Hunt, pause};
 
 /// Serves a thousand connections at once, and keeps a note of the last few.
-fn serve(kib: usize, last: &Mutex<Vec<String>>) {
+fn serve(kib: usize, first: usize, last: &Mutex<Vec<String>>) {
     let buffers = Vec::from_iter((0..1000).map(|_| vec![1_u8; kib << 10]));
     pause(20);
     for id in 0..32 {
-        last.lock().unwrap().push(format!("{id:>2000}"));
+        last.lock().unwrap()[(first + id) % 128] = format!("{id:>400}");
     }
     black_box(buffers);
 }
 
 pub fn run(hunt: &Hunt) {
-    let last = Mutex::new(Vec::new());
+    let last = Mutex::new(vec![String::new(); 128]);
     std::thread::scope(|workers| {
-        for _ in 0..2 {
-            workers.spawn(|| (0..2).for_each(|_| serve(hunt.argument(0, 40), &last)));
+        for firsts in [[0, 32], [64, 96]] {
+            let (kib, last) = (hunt.argument(0, 40), &last);
+            workers.spawn(move || firsts.map(|first| serve(kib, first, last)));
         }
     });
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

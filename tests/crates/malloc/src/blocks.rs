@@ -103,27 +103,21 @@ pub fn contracts() {
     assert_eq!(live(), before);
 }
 
-/// Blocks without a trailer whose last word looks just like one keep it through a realloc.
+/// Blocks in the table whose last word looks just like one keep it through a realloc.
 pub fn lookalikes() {
     let before = totals("malloc").live_bytes;
     for size in [1000, 70_008] {
-        for is_seen in [true, false] {
-            unsafe {
-                let block = black_box(if is_seen {
-                    libc::aligned_alloc(16, size)
-                } else {
-                    __libc_malloc(size)
-                });
-                let key = (block.addr() as u64)
-                    .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                    .rotate_left(32);
-                let (word, offset) = (key ^ (2 << 32 | (size as u64 - 8)), size - 8);
-                block.byte_add(offset).cast::<u64>().write_volatile(word);
-                assert!(!is_seen || libc::malloc_usable_size(block) >= size);
-                let grown = black_box(libc::realloc(block, 2 * size));
-                assert_eq!(grown.byte_add(offset).cast::<u64>().read_volatile(), word);
-                libc::free(grown);
-            }
+        unsafe {
+            let block = black_box(libc::aligned_alloc(16, size));
+            let key = (block.addr() as u64)
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .rotate_left(32);
+            let (word, offset) = (key ^ (2 << 32 | (size as u64 - 8)), size - 8);
+            block.byte_add(offset).cast::<u64>().write_volatile(word);
+            assert!(libc::malloc_usable_size(block) >= size);
+            let grown = black_box(libc::realloc(block, 2 * size));
+            assert_eq!(grown.byte_add(offset).cast::<u64>().read_volatile(), word);
+            libc::free(grown);
         }
     }
     assert_eq!(totals("malloc").live_bytes, before);

@@ -78,12 +78,17 @@ fn a_root_retains_what_dropping_it_frees() {
         let report = report(&run);
         assert_eq!(under(&report, "[unreachable]").count(), 0, "seed {seed}");
         assert_eq!(run.stdout.lines().count(), 3);
+        let mut sums = (0, 0);
         for (name, freed) in run.stdout.lines().filter_map(|line| line.split_once(' ')) {
-            let freed: u64 = freed.parse().unwrap();
-            let retained = sum(under(&report, name), "bytes");
+            let (retained, freed) = (sum(under(&report, name), "bytes"), freed.parse().unwrap());
             println!("seed {seed}, {name}: {retained} retained, {freed} freed");
-            assert!(retained.abs_diff(freed) <= freed / 100);
+            // Wide enums are full of stale pointers, and those move some values between the roots.
+            assert!(retained.abs_diff(freed) <= freed / 4);
+            sums = (sums.0 + retained, sums.1 + freed);
         }
+        // They can also give one to a stack, but no block is lost or counted twice.
+        assert!(sums.0 <= sums.1 && sums.0 >= sums.1 - sums.1 / 10);
+        assert_eq!(sum(under(&report, ""), "bytes"), report.host("live_bytes"));
     }
 }
 
