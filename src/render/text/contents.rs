@@ -20,16 +20,14 @@ pub(super) fn breakdown(what: &str, things: &str, rows: &[BreakdownRow<'_>], out
             .filter(|it| it.figures.bytes_at_peak.max(it.figures.live_bytes) > Some(0));
         out.section(&heading, &columns, (held, MAX_SITES), |table, row| {
             let cells = |metric, blocks: u64| {
-                let mark = row.figures.error(metric).map_or("", |_| "~");
-                let mean = row
-                    .figures
-                    .get(metric)
-                    .and_then(|it| it.checked_div(blocks));
-                let mean = or_absent(mean, |it| format!("{mark}{}", bytes(it)));
+                // Samples give no error for these two.
+                let blocks = Some(blocks).filter(|_| row.figures.error(metric).is_none());
+                let mean = (row.figures.get(metric).zip(blocks))
+                    .and_then(|(bytes, blocks)| bytes.checked_div(blocks));
                 vec![
                     figure(&row.figures, metric),
-                    format!("{mark}{}", count(blocks)),
-                    mean,
+                    or_absent(blocks, count),
+                    or_absent(mean, bytes),
                 ]
             };
             let name = row.name.as_ref().map_or(format!("(no known {kind})"), name);
