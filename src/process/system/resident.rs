@@ -250,7 +250,12 @@ impl Tracker {
                     .unwrap_or(after)
             });
         let peak = missed.unwrap_or(seen);
-        if self.is_new_high(peak.split.bytes) {
+        // The exit adds a few pages of code, by which time `main` has dropped what it held.
+        let is_teardown = self.peak.as_ref().is_some_and(|Peak { split: old, .. }| {
+            peak.split.bytes < old.bytes + old.bytes / 20
+                && peak.split.live_bytes() + old.bytes / 10 < old.live_bytes()
+        });
+        if self.is_new_high(peak.split.bytes) && !is_teardown {
             self.peak = Some(peak);
         }
         (self.kernel_high.heap_highs, self.heap_highs) = (None, (0, 0));
