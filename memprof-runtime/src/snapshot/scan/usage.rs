@@ -1,6 +1,6 @@
 //! Which part of each collection is in use. The pointers in the rest are left over.
 
-use super::blocks::{self, BlockId, Trait};
+use super::blocks::{self, Block, BlockId, Trait};
 use super::graph::{Edge, EdgeId, Graph, Link, SourceId, Standing};
 use super::layouts::REACH;
 use super::window::{LONGEST, Window};
@@ -94,13 +94,26 @@ impl Usage {
     }
 
     /// A shared slice, such as `Bytes`, is a pointer and a length beside a pointer to the owner.
-    /// The owner is the block itself, or a small one that points to it.
+    /// The owner is the block itself, if that counts references, or a small one that has all of it.
     fn find_slices(&mut self, graph: &Graph, source: SourceId) -> Option<()> {
         const LARGEST_OWNER: usize = 128;
-        let owns = |owner: BlockId, block: BlockId| {
-            owner == block
-                || graph.blocks[owner as usize].size <= LARGEST_OWNER
-                    && graph.edges(owner).any(|edge| edge.target == block)
+        // Borrowed slices also lie side by side, and in small blocks, but they keep nothing alive.
+        let is_whole = |edge: Edge, block: &Block| match edge.link {
+            Link::Start | Link::Buffer { .. } => true,
+            Link::Slice { len, is_at_start } => is_at_start && len as usize == block.size,
+            _ => false,
+        };
+        let owns = |owner: BlockId, id: BlockId| {
+            let block = &graph.blocks[id as usize];
+            match owner == id {
+                true => block.is(Trait::RefCounted),
+                false => {
+                    graph.blocks[owner as usize].size <= LARGEST_OWNER
+                        && graph
+                            .edges(owner)
+                            .any(|edge| edge.target == id && is_whole(edge, block))
+                }
+            }
         };
         let (mut edges, mut before) = (graph.edges(source), None::<Edge>);
         while let Some(edge) = edges.next() {

@@ -10,6 +10,7 @@ static LAZY: LazyLock<String> = LazyLock::new(|| "a secret. ".repeat(20_000));
 static SPARE: Mutex<Vec<u64>> = Mutex::new(Vec::new());
 static RING: Mutex<VecDeque<u64>> = Mutex::new(VecDeque::new());
 static TABLE: Mutex<Option<HashMap<u64, u64>>> = Mutex::new(None);
+static WORDS: OnceLock<(&str, Vec<&str>)> = OnceLock::new();
 
 thread_local! {
     static LOCAL: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
@@ -38,6 +39,10 @@ pub fn each_kind() {
     ring.drain(..800);
     (*SPARE.lock().unwrap(), *RING.lock().unwrap()) = (spare, ring);
     *TABLE.lock().unwrap() = Some(HashMap::from_iter((0..100).map(|key| (key, key))));
+    let text: &str = "two words ".repeat(70_000).leak();
+    WORDS
+        .set((text, text.split(' ').skip(1).take(10).collect()))
+        .unwrap();
     // Its stack goes with it, so no stale pointer is left.
     std::thread::spawn(lose).join().unwrap();
 

@@ -107,6 +107,8 @@ fn each_kind_of_root_is_named_and_spare_bytes_are_exact() {
             128 * 17 + 16,
             (128 * 17 + 16) * 28 / 128,
         ),
+        // Slices that only borrow a block say nothing of how much of it is used.
+        ("static heap::roots::WORDS", 700_000, 0),
         ("thread-local heap::roots::LOCAL", 300_000, 0),
         ("stack of heap::roots::worker", 400_000, 0),
         ("stack of heap::roots::each_kind", 500_000, 0),
