@@ -18,7 +18,10 @@ structs! {
     StackNode: parent, frame;
     ScopePath: parent, scope;
     Scope: name, calls, call_peak_bytes, durations, bytes_per_call,
-        #[serde(default)] cancelled_calls;
+        #[serde(default)] cancelled_calls, #[serde(default)] all_threads_calls,
+        #[serde(default)] shared_calls, #[serde(default)] unscoped_bytes,
+        #[serde(default)] freed_elsewhere_bytes, #[serde(default)] cpu_events;
+    CpuEventCount: event, count, uncounted;
     Distribution: min, max, sum, histogram;
     Tally: path, thread, allocations, allocated_bytes;
     Place: domain, stack, path, thread, mark;
@@ -44,6 +47,8 @@ enums! {
     RootKind: Unreachable, Unknown, Static, ThreadLocal, Frame, Register, Others;
     Mode: Exact, Sampled, Counters, Off;
     Interposed: Malloc, Mmap;
+    CpuEvent: CacheMisses, TlbMisses, PageFaults;
+    Uncounted: Unsupported, Refused, NoCounter, NoDescriptor, Lost;
     Gauge: Live, High, Resident, Allocated, Reserved, DriverUsage, DriverBudget, Staging, Retained, Threads;
 }
 ids!(DomainId ModuleId FrameId StackId ThreadNameId ScopeId ScopePathId SiteId MarkId);

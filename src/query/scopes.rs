@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use memprof_runtime::raw::{DomainId, ScopePathId, Snapshot};
+use memprof_runtime::raw::{CpuEvent, CpuEventCount, DomainId, ScopePathId, Snapshot, Uncounted};
 use serde::Serialize;
 
 use super::domains::{self};
@@ -24,10 +24,53 @@ pub struct ScopeRow<'a> {
     #[serde(flatten)]
     pub(crate) host: ScopeFigures,
     pub(crate) call_peak_bytes: u64,
+    /// What other threads freed during the call with that peak, if it may have inflated the peak.
+    pub(crate) freed_elsewhere_bytes: Option<u64>,
+    /// Whether it counts the work of other threads.
+    pub(crate) all_threads: bool,
+    /// Its calls that overlapped other such calls, so that they counted each other's work.
+    pub(crate) shared_calls: u64,
+    /// Empty unless it asked for them.
+    pub(crate) hardware_counters: Vec<EventRow>,
     pub(crate) duration_ns: Option<Spread>,
     pub(crate) bytes_per_call: Option<Spread>,
     /// The other domains in which it allocated or holds anything.
     pub(crate) domains: Vec<InDomain<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct EventRow {
+    pub event: &'static str,
+    pub count: Option<u64>,
+    /// Why there is no count.
+    pub absent: Option<&'static str>,
+}
+
+impl EventRow {
+    fn of(it: &CpuEventCount) -> Self {
+        Self {
+            event: match it.event {
+                CpuEvent::CacheMisses => "cache misses",
+                CpuEvent::TlbMisses => "TLB misses",
+                CpuEvent::PageFaults => "page faults",
+            },
+            count: it.uncounted.is_none().then_some(it.count),
+            absent: it.uncounted.map(|why| match why {
+                Uncounted::Unsupported => "this system has no perf_event_open",
+                Uncounted::Refused => {
+                    "perf_event_open was refused: set kernel.perf_event_paranoid to 2 or less, and in a container allow that system call"
+                }
+                Uncounted::NoCounter => "this machine has no such counter, as is usual in a virtual one",
+                Uncounted::NoDescriptor => "the process had no file descriptor left for the counter",
+                Uncounted::Lost => "the counter was not there all the time: another program took it, the thread ran on a core without it, or its descriptor was closed",
+            }),
+        }
+    }
+}
+
+/// Whether so much was freed on other threads that a call peak cannot be trusted.
+pub(crate) fn is_inflated(call_peak_bytes: u64, freed_elsewhere_bytes: u64) -> bool {
+    freed_elsewhere_bytes >= (call_peak_bytes / 4).max(256 << 10) && call_peak_bytes >= 256 << 10
 }
 
 /// A scope's figures in one domain.
@@ -73,6 +116,11 @@ pub(crate) fn table(profile: &Profile) -> Vec<ScopeRow<'_>> {
             }),
             host,
             call_peak_bytes: scope.call_peak_bytes,
+            freed_elsewhere_bytes: Some(scope.freed_elsewhere_bytes)
+                .filter(|&it| is_inflated(scope.call_peak_bytes, it)),
+            all_threads: scope.all_threads_calls > 0,
+            shared_calls: scope.shared_calls,
+            hardware_counters: scope.cpu_events.iter().map(EventRow::of).collect(),
             duration_ns: Spread::of(&scope.durations),
             bytes_per_call: Spread::of(&scope.bytes_per_call),
             domains: Vec::new(),

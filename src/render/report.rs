@@ -115,6 +115,6 @@ pub(crate) fn report(profile: &Profile) -> Report<'_> {
         pressure: process.system.highest_load.map(|load| load.pressure()),
         own_memory: recording.own_memory,
         limits: recording.limits.clone(),
-        notes: notes::about_names(profile),
+        notes: notes::all(profile),
     }
 }

@@ -25,20 +25,35 @@ impl<'a> Call<'a> {
     pub fn guard(&self) -> TokenStream {
         let private = &self.private;
         let guard = quote!(__MEMPROF_CALLSITE.enter(__memprof_name));
-        self.with_items(match self.limits() {
+        let guard = match self.limits() {
             Some(limits) => quote!(#private::LimitedGuard::new(#guard, #limits)),
             None => guard,
-        })
+        };
+        self.with_items(self.with_options(quote!(guard), guard))
     }
 
     /// A call that goes on in a future: it has the methods `resume` and `wrap`.
     pub fn suspended(&self) -> TokenStream {
         let private = &self.private;
         let call = quote!(#private::Call::new(&__MEMPROF_CALLSITE, __memprof_name));
-        self.with_items(match self.limits() {
+        let call = match self.limits() {
             Some(limits) => quote!(#private::LimitedCall::new(#call, #limits)),
             None => call,
-        })
+        };
+        self.with_items(self.with_options(quote!(call), call))
+    }
+
+    /// Passes `expression` through that method of the options, if any is set.
+    fn with_options(&self, method: TokenStream, expression: TokenStream) -> TokenStream {
+        let private = &self.private;
+        let (all_threads, counters) = (self.options.all_threads, self.options.hardware_counters);
+        match all_threads || counters {
+            true => quote!(#private::Options::#method(
+                #private::Options { all_threads: #all_threads, hardware_counters: #counters },
+                #expression,
+            )),
+            false => expression,
+        }
     }
 
     /// Item names have no hygiene, so they get a block that the user's code is not in.

@@ -30,6 +30,8 @@ pub struct Options {
     pub written: TokenStream,
     pub inherited: bool,
     pub skip: bool,
+    pub all_threads: bool,
+    pub hardware_counters: bool,
     /// An expression of type `&str`.
     pub name: Option<Expr>,
     pub purpose: Option<LitStr>,
@@ -108,16 +110,27 @@ impl Options {
     }
 
     fn parse_value(&mut self, key: &Ident, input: ParseStream) -> Result<()> {
-        if key == "skip" {
-            self.skip = true;
+        let flags = [
+            ("all_threads", &mut self.all_threads),
+            ("hardware_counters", &mut self.hardware_counters),
+            ("skip", &mut self.skip),
+        ];
+        if let Some((_, flag)) = flags.into_iter().find(|(option, _)| key == option) {
+            *flag = true;
             return match input.is_empty() || input.peek(Token![,]) {
                 true => Ok(()),
-                false => Err(skip_stands_alone(key)),
+                false if key == "skip" => Err(skip_stands_alone(key)),
+                false => {
+                    let message = format!("`{key}` takes no value: write #[track_mem({key})]");
+                    Err(Error::new(key.span(), message))
+                }
             };
         }
         let Some(&(option, example)) = EXAMPLES.iter().find(|(option, _)| key == option) else {
             let known = EXAMPLES.map(|(option, _)| format!("`{option}`")).join(", ");
-            let message = format!("unknown option `{key}`: the options are {known} and `skip`");
+            let message = format!(
+                "unknown option `{key}`: the options are {known}, `all_threads`, `hardware_counters` and `skip`"
+            );
             return Err(Error::new(key.span(), message));
         };
         let needs_value = |_| {

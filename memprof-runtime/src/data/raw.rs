@@ -235,6 +235,68 @@ pub struct Scope {
     /// Calls whose futures were dropped before they completed. They count as ended too. Absent in
     /// a profile from before they were counted.
     pub cancelled_calls: Option<u64>,
+    /// Calls that counted the work of every thread.
+    pub all_threads_calls: u64,
+    /// Those of them that ran at the same time as another such call, and not inside it.
+    pub shared_calls: u64,
+    /// The most that the heap gained outside any scope during one call.
+    pub unscoped_bytes: u64,
+    /// How much more other threads and tasks had freed than allocated when the call peak was set.
+    pub freed_elsewhere_bytes: u64,
+    /// Empty unless a call asked for them.
+    pub cpu_events: Vec<CpuEventCount>,
+}
+
+/// Something that the processor or the kernel counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CpuEvent {
+    /// Of the last level of cache.
+    CacheMisses,
+    /// Of the data TLB, by reads.
+    TlbMisses,
+    /// Minor and major.
+    PageFaults,
+}
+
+impl CpuEvent {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 3] = [Self::CacheMisses, Self::TlbMisses, Self::PageFaults];
+}
+
+/// Why an event was not counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Uncounted {
+    /// The system has no `perf_event_open`.
+    Unsupported,
+    /// The process may not use it.
+    Refused,
+    /// The machine has no counter for the event.
+    NoCounter,
+    /// The process had no file descriptor left.
+    NoDescriptor,
+    /// The counter did not run all the time, or the program closed it.
+    Lost,
+}
+
+impl Uncounted {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Unsupported,
+        Self::Refused,
+        Self::NoCounter,
+        Self::NoDescriptor,
+        Self::Lost,
+    ];
+}
+
+/// How often an event happened in the calls of a scope that asked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CpuEventCount {
+    /// Which.
+    pub event: CpuEvent,
+    /// The sum over the calls in which it was counted.
+    pub count: u64,
+    /// Why it was not counted in some call, if so.
+    pub uncounted: Option<Uncounted>,
 }
 
 /// A histogram with its exact sum and extremes. All are zero if it is empty.

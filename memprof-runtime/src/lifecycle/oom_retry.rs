@@ -4,18 +4,18 @@
 //! not die of memprof's. So that thread waits until there is memory again.
 
 use super::signal;
+use crate::record::state::IS_WAITING_FOR_MEMORY;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 thread_local!(static WAITS: Cell<bool> = const { Cell::new(false) });
-static IS_WAITING: AtomicBool = AtomicBool::new(false);
 pub(crate) static IN_CALLBACK: AtomicBool = AtomicBool::new(false);
 
 /// To be called by the background thread as it starts.
 pub fn wait_on_this_thread() {
     WAITS.set(true);
-    IS_WAITING.store(false, SeqCst);
+    IS_WAITING_FOR_MEMORY.store(false, SeqCst);
     IN_CALLBACK.store(false, SeqCst);
 }
 
@@ -29,7 +29,7 @@ pub fn run_callback(callback: impl FnOnce()) {
 
 /// Whether the background thread is waiting for memory.
 pub fn is_waiting() -> bool {
-    IS_WAITING.load(SeqCst)
+    IS_WAITING_FOR_MEMORY.load(SeqCst)
 }
 
 /// To be called when the inner allocator has failed. Returns what `try_again` gave in the end, or
@@ -42,10 +42,10 @@ pub fn wait_out(try_again: &dyn Fn() -> *mut u8) -> *mut u8 {
             crate::sys::write_stderr("memprof: no report, since there is no memory left for one\n");
             signal::finish_ending();
         }
-        IS_WAITING.store(true, SeqCst);
+        IS_WAITING_FOR_MEMORY.store(true, SeqCst);
         std::thread::sleep(Duration::from_millis(10));
         block = try_again();
-        IS_WAITING.store(block.is_null(), SeqCst);
+        IS_WAITING_FOR_MEMORY.store(block.is_null(), SeqCst);
     }
     block
 }

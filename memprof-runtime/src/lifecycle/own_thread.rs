@@ -16,10 +16,16 @@ impl OwnThread {
             static BEGUN: AtomicU32 = AtomicU32::new(0);
 
             extern "C" fn entry(work: *mut std::ffi::c_void) -> *mut std::ffi::c_void {
-                BEGUN.fetch_add(1, SeqCst);
-                sys::wake(&BEGUN);
                 // SAFETY: the argument is the function pointer passed below.
-                run_own_thread(unsafe { std::mem::transmute::<*mut std::ffi::c_void, fn()>(work) });
+                let work = unsafe { std::mem::transmute::<*mut std::ffi::c_void, fn()>(work) };
+                run_own_thread(|| {
+                    // An allocator prepares for a thread at its first block, and jemalloc crashes
+                    // if the program has used up the memory by then.
+                    _ = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(1);
+                    BEGUN.fetch_add(1, SeqCst);
+                    sys::wake(&BEGUN);
+                    work();
+                });
                 std::ptr::null_mut()
             }
             let before = BEGUN.load(SeqCst);

@@ -32,6 +32,7 @@ impl Credit {
     #[inline(always)]
     pub(super) fn grant(&self, thread: &mut Thread) {
         let (pending, room) = thread.shard.room_to_rise();
+        thread.scopes.note_published(&mut thread.shard.published);
         let bytes = room.min(thread.sampler.bytes_left);
         thread.sampler.bytes_left -= bytes;
         self.bytes.set(bytes);

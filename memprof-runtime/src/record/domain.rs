@@ -92,11 +92,12 @@ fn at_caller<R>(
     state::is_recording().then_some(())?;
     let recorded = Registers::with(|from| {
         Local::get().with_thread(|thread| {
+            let tally = thread.scopes.tally_in_all_scopes();
             // SAFETY: `from` is of the function that this is inlined into.
             let counters = unsafe {
                 thread
                     .locator
-                    .counters(domain, from, thread.scopes.tally(), &mut thread.shard)
+                    .counters(domain, from, tally, &mut thread.shard)
             }?;
             Some(record(thread, counters, counters.site()?))
         })?

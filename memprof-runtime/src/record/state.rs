@@ -27,6 +27,8 @@ pub(crate) const SHIELDED: u8 = 128;
 static STATE: AtomicU8 = AtomicU8::new(UNSTARTED);
 static SAMPLING: AtomicBool = AtomicBool::new(false);
 static FORKED: AtomicBool = AtomicBool::new(false);
+/// Set while the background thread waits for the inner allocator to have memory again.
+pub(crate) static IS_WAITING_FOR_MEMORY: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
 pub(crate) fn get() -> u8 {

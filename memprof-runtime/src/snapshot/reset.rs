@@ -144,6 +144,11 @@ pub(crate) fn subtract_baseline(now: &mut Snapshot) {
     now.tallies.retain(|tally| tally.allocations > 0);
     for (now, before) in now.scopes.iter_mut().zip(&before.scopes) {
         less(&mut now.calls, before.calls);
+        less(&mut now.all_threads_calls, before.all_threads_calls);
+        less(&mut now.shared_calls, before.shared_calls);
+        for (now, before) in now.cpu_events.iter_mut().zip(&before.cpu_events) {
+            less(&mut now.count, before.count);
+        }
         if let Some(cancelled) = &mut now.cancelled_calls {
             less(cancelled, before.cancelled_calls.unwrap_or(0));
         }

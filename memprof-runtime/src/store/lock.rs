@@ -104,7 +104,7 @@ impl<T> Lock<T> {
                 ..SPINS => crate::store::atomic::spin_loop(),
                 SPINS..YIELDS => std::thread::yield_now(),
                 // Yielding alone would never let a holder of lower priority run.
-                YIELDS.. => sys::clock::sleep(Duration::from_micros(50)),
+                YIELDS.. => sys::keeping_errno(|| sys::clock::sleep(Duration::from_micros(50))),
             }
             attempt = attempt.saturating_add(1);
         }

@@ -17,6 +17,7 @@ mod not_linux;
 mod not_unix;
 #[cfg(unix)]
 mod parent_only;
+pub(crate) mod perf_event;
 pub(crate) mod proc_file;
 #[cfg(unix)]
 mod unix;
@@ -108,4 +109,17 @@ pub fn read_file(path: &std::path::Path, into: &mut [u8]) -> Option<usize> {
         }
     }
     length
+}
+
+/// Runs `wait` in the middle of code that may be about to read `errno`.
+pub(crate) fn keeping_errno(wait: impl FnOnce()) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the location is this thread's own.
+    unsafe {
+        let before = *libc::__errno_location();
+        wait();
+        *libc::__errno_location() = before;
+    }
+    #[cfg(not(target_os = "linux"))]
+    wait();
 }

@@ -137,16 +137,3 @@ pub fn page_faults() -> Option<PageFaults> {
         major: usage.ru_majflt as u64,
     })
 }
-
-/// Runs `wait` in the middle of code that may be about to read `errno`.
-pub(crate) fn keeping_errno(wait: impl FnOnce()) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the location is this thread's own.
-    unsafe {
-        let before = *libc::__errno_location();
-        wait();
-        *libc::__errno_location() = before;
-    }
-    #[cfg(not(target_os = "linux"))]
-    wait();
-}

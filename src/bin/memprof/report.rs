@@ -29,6 +29,9 @@ pub struct Report {
     /// Change when a finding is reported, as MEMPROF_THRESHOLDS does (repeatable)
     #[arg(long, visible_alias = "thresholds", value_name = "NAME=VALUE")]
     threshold: Vec<String>,
+    /// Only there to say where it belongs.
+    #[arg(long, hide = true, value_parser = belongs_to_views)]
+    by: Option<String>,
     #[command(flatten)]
     wrappers: Wrappers,
     /// Judge growth from this time of the run on, such as 30s, and list what changed
@@ -65,4 +68,8 @@ fn time(text: &str) -> Result<Duration, &'static str> {
         Err(_) => humantime::parse_duration(text).ok(),
     };
     time.ok_or("it takes a time since the start of the run, such as 500ms, 30s or 5m")
+}
+
+fn belongs_to_views(_: &str) -> Result<String, &'static str> {
+    Err("the report has a table for each grouping already; --by is for flamegraph, diff and export")
 }

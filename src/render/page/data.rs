@@ -190,6 +190,6 @@ fn alerts(profile: &Profile) -> Vec<String> {
     }
     alerts.extend(cells::reset_note(recording));
     alerts.extend(recording.limits.iter().map(|limit| limit.message.clone()));
-    alerts.extend(notes::about_names(profile));
+    alerts.extend(notes::all(profile));
     alerts
 }

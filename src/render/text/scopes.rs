@@ -1,13 +1,15 @@
 //! The sections of the text report on scopes and threads.
 
+use std::collections::BTreeSet;
+
 use super::MAX_ROWS;
 use super::writer::{Text, name};
 use crate::base::units::{bytes, count, duration};
 use crate::query::figures::{Figures, METRICS};
-use crate::query::group;
 use crate::query::percentiles::Spread;
 use crate::query::scopes::{ScopeFigures, ScopeRow};
 use crate::query::threads::{LiveThreads, ThreadRow};
+use crate::query::{group, notes};
 use crate::render::words::cells::{figure, or_absent};
 
 const FIGURES: &str = "at the peak|live|allocated|allocations";
@@ -28,10 +30,19 @@ pub(super) fn scopes(rows: &[ScopeRow<'_>], out: &mut Text) {
             ];
             table.row([&per_call[..], &figures(&it.with_children), &own].concat());
         };
+        let mark = row.freed_elsewhere_bytes.map_or("", |_| "*");
+        let reach = match (row.shared_calls, row.all_threads) {
+            (1.., _) => " (all threads, shared)",
+            (0, true) => " (all threads)",
+            (0, false) => "",
+        };
         add(
-            [count(row.calls), bytes(row.call_peak_bytes)],
+            [
+                count(row.calls),
+                mark.to_owned() + &bytes(row.call_peak_bytes),
+            ],
             &row.host,
-            row.name,
+            &format!("{}{reach}", row.name),
         );
         for it in &row.domains {
             add(
@@ -41,6 +52,26 @@ pub(super) fn scopes(rows: &[ScopeRow<'_>], out: &mut Text) {
             );
         }
     });
+    for row in rows.iter().take(MAX_ROWS) {
+        if let Some(freed) = row.freed_elsewhere_bytes {
+            let text = format!(
+                "{} may be too high: {}",
+                name(row.name),
+                notes::inflated(freed)
+            );
+            out.paragraph("  * ", &format!("the call peak of {text}"));
+        }
+        if row.shared_calls > 0 {
+            let text = format!(
+                "{} of {} calls of {} overlapped other calls with all_threads, and each counts the others' work too",
+                count(row.shared_calls),
+                count(row.calls),
+                name(row.name)
+            );
+            out.paragraph("  shared: ", &text);
+        }
+    }
+    hardware_counters(rows, out);
     let mut spreads = |what, pick: fn(&ScopeRow<'_>) -> Option<Spread>, unit: fn(u64) -> String| {
         let ended = rows.iter().filter_map(|row| Some((pick(row)?, row.name)));
         let (heading, columns) = (
@@ -59,6 +90,30 @@ pub(super) fn scopes(rows: &[ScopeRow<'_>], out: &mut Text) {
     };
     spreads("host bytes", |row| row.bytes_per_call, bytes);
     spreads("time", |row| row.duration_ns, duration);
+}
+
+fn hardware_counters(rows: &[ScopeRow<'_>], out: &mut Text) {
+    let rows = Vec::from_iter(rows.iter().filter(|row| !row.hardware_counters.is_empty()));
+    let Some(first) = rows.first() else { return };
+    let events = Vec::from_iter(first.hardware_counters.iter().map(|it| it.event)).join("|");
+    let heading = "Scopes: hardware counters, on the calling thread";
+    let columns = format!("calls|allocated|{events}|<scope");
+    out.section(heading, &columns, (&rows, MAX_ROWS), |table, row| {
+        let memory = [
+            count(row.calls),
+            bytes(row.host.with_children.allocated_bytes),
+        ];
+        let counts = row
+            .hardware_counters
+            .iter()
+            .map(|it| or_absent(it.count, count));
+        table.row(memory.into_iter().chain(counts).chain([name(row.name)]));
+    });
+    let counters = rows.iter().flat_map(|row| &row.hardware_counters);
+    for (event, why) in BTreeSet::from_iter(counters.filter_map(|it| Some((it.event, it.absent?))))
+    {
+        out.remark(&format!("no {event}: {why}"));
+    }
 }
 
 /// A task that never finishes keeps all that it holds. `moment` is such as `at exit`.

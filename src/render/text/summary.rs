@@ -129,7 +129,7 @@ fn remarks(profile: &Profile, rows: &[DomainRow<'_>]) -> Vec<String> {
         Basis::Absent(why) => remarks.push(why),
     }
     remarks.extend(cells::reset_note(recording));
-    remarks.extend(notes::about_names(profile));
+    remarks.extend(notes::all(profile));
     remarks
 }
 

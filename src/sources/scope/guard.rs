@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use memprof_runtime::scope::{self as runtime, Context, Guard, Task};
+use memprof_runtime::scope::{self as runtime, AllThreads, Context, CpuEvents, Guard, Task};
 
 use super::future::Scoped;
+use super::options::InForce;
 
 /// Opens a scope on this thread, until the guard drops.
 ///
@@ -20,9 +21,7 @@ use super::future::Scoped;
 /// To cover an `.await`, use [`FutureExt::track_mem`](crate::FutureExt::track_mem).
 #[inline]
 pub fn scope(name: impl AsRef<str>) -> ScopeGuard {
-    ScopeGuard {
-        _open: runtime::enter(runtime::named(name.as_ref())),
-    }
+    ScopeGuard::new(runtime::enter(runtime::named(name.as_ref())))
 }
 
 /// Keeps a scope open on this thread. Guards may drop in any order.
@@ -35,7 +34,45 @@ pub fn scope(name: impl AsRef<str>) -> ScopeGuard {
 /// ```
 #[must_use = "the scope closes when the guard drops: write `let _guard = ...`"]
 pub struct ScopeGuard {
+    options: InForce,
     _open: Guard,
+}
+
+impl ScopeGuard {
+    #[inline]
+    fn new(open: Guard) -> Self {
+        Self {
+            options: InForce::default(),
+            _open: open,
+        }
+    }
+
+    /// Also counts what other threads allocate until the guard drops, as
+    /// `#[track_mem(all_threads)]` does. It applies to the innermost scope that is open on this
+    /// thread, so call it at once.
+    ///
+    /// ```
+    /// for layer in 0..6 {
+    ///     let _guard = memprof::scope(format!("layer {layer}")).all_threads();
+    ///     std::thread::spawn(|| vec![0.0_f32; 4096]).join().unwrap();
+    /// }
+    /// ```
+    pub fn all_threads(mut self) -> Self {
+        self.options
+            .all_threads
+            .get_or_insert_with(AllThreads::for_open_scopes);
+        self
+    }
+
+    /// Also counts this thread's cache misses, TLB misses and page faults until the guard drops, as
+    /// `#[track_mem(hardware_counters)]` does. It applies to the innermost scope that is open on
+    /// this thread, so call it at once.
+    pub fn hardware_counters(mut self) -> Self {
+        self.options
+            .cpu_events
+            .get_or_insert_with(CpuEvents::for_innermost_scope);
+        self
+    }
 }
 
 impl fmt::Debug for ScopeGuard {
@@ -75,9 +112,7 @@ impl ScopeHandle {
 
     /// Puts this thread in the handle's scopes until the guard drops.
     pub fn enter(&self) -> ScopeGuard {
-        ScopeGuard {
-            _open: self.context.enter(),
-        }
+        ScopeGuard::new(self.context.enter())
     }
 
     /// Runs `work` in the handle's scopes.

@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
 use memprof_runtime::internal;
-use memprof_runtime::scope::Measurement;
+use memprof_runtime::scope::{Measurement, heap_level_kib, heap_rise_since};
 
 use super::blame::{self, Rank};
 use super::measure::try_probe;
 use super::usage::Usage;
+use crate::query::{notes, scopes};
 
 /// One function's limits, as the attribute writes them.
 pub struct Limits {
@@ -43,6 +44,7 @@ pub(super) struct Watch {
     limits: &'static Limits,
     pub(super) measurement: Measurement,
     began_in_panic: bool,
+    heap_level_kib: i32,
 }
 
 impl Watch {
@@ -56,6 +58,7 @@ impl Watch {
             limits,
             measurement: measurement.ok()?,
             began_in_panic: thread::panicking(),
+            heap_level_kib: heap_level_kib(),
         })
     }
 
@@ -68,9 +71,14 @@ impl Watch {
         if limits.broken(&usage).next().is_some() {
             // The first, tenth, hundredth and so on: a hot function must not flood the log.
             let is_due = |failures: u64| 10_u64.pow(failures.ilog10()) == failures;
+            let freed_elsewhere =
+                (usage.net_bytes - heap_rise_since(self.heap_level_kib)).max(0) as u64;
+            let is_inflated = limits.peak_bytes.is_some_and(|it| usage.peak_bytes > it)
+                && scopes::is_inflated(usage.peak_bytes, freed_elsewhere);
             limits.fail(is_due, || {
                 crate::process::dump::at_broken_limit(limits.name);
-                limits.describe(&usage)
+                let note = is_inflated.then(|| format!("\n  {}", notes::inflated(freed_elsewhere)));
+                limits.describe(&usage) + &note.unwrap_or_default()
             });
         }
     }

@@ -8,6 +8,7 @@ mod future;
 mod guard;
 mod limits;
 mod measure;
+mod options;
 mod path;
 mod usage;
 
@@ -54,6 +55,8 @@ pub(crate) mod api {
     /// |---|---|
     /// | `name = "decode"` | names the scope; the default is the full path, `app::Model::load` |
     /// | `purpose = "scratch"` | says what its memory is for; see [`Purpose`](crate::manage::Purpose) |
+    /// | `all_threads` | also counts what other threads allocate during the call, such as rayon's |
+    /// | `hardware_counters` | counts cache misses, TLB misses and page faults, on Linux |
     /// | `skip` | leaves this item out of an annotated block |
     /// | `max_allocations = 0` | limits the allocations of each call |
     /// | `max_allocated_bytes = "64 KiB"` | limits the sum of their sizes |
@@ -77,6 +80,7 @@ pub(crate) mod api {
         pub use crate::sources::manage::purpose::with_purpose;
         pub use crate::sources::scope::call::{Call, LimitedCall, LimitedGuard, Output};
         pub use crate::sources::scope::limits::{Limits, Reports};
+        pub use crate::sources::scope::options::Options;
         pub use crate::sources::scope::path::enclosing_path;
     }
 }

@@ -108,12 +108,13 @@ impl Shard {
         if pending < 0 && totals.published() < -BATCH * i64::from(self.ledger.shards.len()) {
             Limit::ForeignFree.pass();
         }
-        self.published = true;
+        self.published = self.published.saturating_add(pending.max(1) as u64);
     }
 
     /// Publishes what is pending, when a thread gives this shard up.
     pub(crate) fn retire(&mut self) {
         self.publish(self.shared.pending());
+        self.published = 0;
         self.ledger.totals(DomainId::HOST).drop_threshold();
     }
 

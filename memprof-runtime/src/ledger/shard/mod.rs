@@ -65,8 +65,9 @@ pub(crate) struct Shard {
     shared: &'static Shared,
     /// The counters that are this shard's alone, by the tag of their site.
     counters: Pages<Option<&'static SiteCounters>>,
-    /// Set whenever the host's pending bytes are published.
-    pub(crate) published: bool,
+    /// The rises of the host's live bytes that were published since this was last cleared. A fall
+    /// counts as one byte.
+    pub(crate) published: u64,
     id: u32,
     /// The other shards' pending bytes when this one last looked.
     others_pending: i64,
@@ -82,7 +83,7 @@ impl Shard {
             ledger,
             shared,
             counters: Pages::empty(),
-            published: false,
+            published: 0,
             id,
             others_pending: 0,
             own_unused: OwnList::default(),

@@ -3,6 +3,9 @@
 //! A small block has a slot of one word, with its address and size. Its trailer says which slot,
 //! so a free on any thread is one store. A thread fills the vacant slots of one chunk at a time,
 //! and a hand goes round the chunks to find it the next. Other blocks are in a map.
+//!
+//! memprof's threads run on during a scan, and may free a block that it has listed. So the list
+//! itself says which blocks are memprof's: their tags may be gone by the time that they are read.
 
 use super::tags;
 use crate::data::limits::Limit;
@@ -22,13 +25,15 @@ const CHUNK: u32 = 512;
 const NO_SLOT: u32 = u32::MAX;
 /// A slot has the address in its low bits, then a bit for `is_opaque`, then the size.
 const ADDRESS_BITS: u32 = 47;
+/// Marks the address of a block that is memprof's. Only those that are aligned for pointers are listed.
+const OWN: u64 = 1;
 
 struct Chunk([AtomicU64; CHUNK as usize]);
 
 // SAFETY: zero is a number.
 unsafe impl Zeroed for Chunk {}
 
-/// The blocks that have no trailer, with what a slot has above the address.
+/// The blocks that have no trailer, with what a slot has above the address and then `OWN`.
 static OTHERS: AddressMap = AddressMap::new();
 static CHUNKS: Arena<Chunk> = Arena::new();
 /// The next chunk to look for vacant slots in, and how many were seen since the first chunk.
@@ -153,28 +158,31 @@ pub(super) unsafe fn wipe(block: *mut u8, layout: Layout, old_size: usize) {
 ///
 /// `block` is live. If it fits a trailer, it was padded by `TRAILER_BYTES`.
 #[inline]
-pub(super) unsafe fn add(block: *mut u8, layout: Layout, was_resizing: bool) {
-    let described = (layout.size() as u64) << 1 | u64::from(layout.align() < align_of::<usize>());
-    let address = block.expose_provenance() as u64;
+pub(super) unsafe fn add(block: *mut u8, layout: Layout, is_own: bool) {
+    let is_opaque = layout.align() < align_of::<usize>();
+    let described = (layout.size() as u64) << 1 | u64::from(is_opaque);
+    let (address, own) = (block.expose_provenance() as u64, u64::from(is_own) * OWN);
+    // Bytes of memprof's hold nothing of the program's.
+    let is_left_out = is_own && is_opaque;
     if tags::fits_trailer(layout) {
         CURSOR.with(|cursor| {
-            let id = (address >> ADDRESS_BITS == 0)
-                .then(|| cursor.fill(described << ADDRESS_BITS | address));
+            let id = match address >> ADDRESS_BITS {
+                _ if is_left_out => Some(NO_SLOT),
+                0 => cursor.fill(described << ADDRESS_BITS | address | own),
+                _ => None,
+            };
             let birth = cursor.births.replace(cursor.births.get().wrapping_add(1));
             // SAFETY: the caller vouches for the bytes past the end.
             unsafe {
                 let after_tag = block.add(layout.size() + tags::TRAILER_BYTES);
                 after_tag
                     .cast::<u32>()
-                    .write_unaligned(id.flatten().unwrap_or_else(lose));
+                    .write_unaligned(id.unwrap_or_else(lose));
                 after_tag.add(4).cast::<u16>().write_unaligned(birth);
             }
         });
-    } else if OTHERS.insert(block.addr(), described).is_none() {
+    } else if !is_left_out && OTHERS.insert(block.addr(), described << 1 | own).is_none() {
         lose();
-    }
-    if was_resizing {
-        end_resizing();
     }
 }
 
@@ -218,6 +226,18 @@ pub(super) unsafe fn remove(block: *mut u8, layout: Layout, is_resizing: bool) {
 pub(crate) fn begin_resizing() {
     CURSOR.with(|cursor| cursor.is_resizing.store(true, Relaxed));
     compiler_fence(SeqCst);
+}
+
+/// Runs `work`, which holds a lock that a thread may need to finish its realloc. A scan stops this
+/// thread only afterwards.
+pub(crate) fn unstopped<R>(work: impl FnOnce() -> R) -> R {
+    if CURSOR.with(|cursor| cursor.is_resizing.load(Relaxed)) {
+        return work();
+    }
+    begin_resizing();
+    let result = work();
+    end_resizing();
+    result
 }
 
 /// The block is listed again.
@@ -292,11 +312,19 @@ mod for_scans {
             .map(|slot| slot.load(Acquire))
             .filter(|&entry| entry != 0)
         {
-            let address = (entry & ((1 << ADDRESS_BITS) - 1)) as usize;
-            visit(listed(address, entry >> ADDRESS_BITS, None))?;
+            let (address, described) = (entry & ((1 << ADDRESS_BITS) - 1), entry >> ADDRESS_BITS);
+            // Only an opaque block can be at an odd address.
+            visit(match address & OWN & !described {
+                OWN => listed((address - OWN) as usize, described, Some(Tag::OWN)),
+                _ => listed(address as usize, described, None),
+            })?;
         }
-        OTHERS.iter().try_for_each(|(address, described)| {
-            visit(listed(address, described, Some(addresses::peek(address))))
+        OTHERS.iter().try_for_each(|(address, entry)| {
+            let tag = match entry & OWN {
+                OWN => Tag::OWN,
+                _ => addresses::peek(address),
+            };
+            visit(listed(address, entry >> 1, Some(tag)))
         })
     }
 

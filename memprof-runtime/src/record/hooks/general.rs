@@ -45,6 +45,8 @@ pub(crate) fn owner(local: &Local) -> Owner {
     }
 }
 
+/// Returns the tag that the block got.
+///
 /// # Safety
 ///
 /// As for [`Hooks::allocated`], and `from` is of a function that has not returned.
@@ -55,7 +57,7 @@ pub(super) unsafe fn allocated(
     layout: Layout,
     old: Option<Resizing>,
     from: Registers,
-) {
+) -> Tag {
     let (local, new) = (Local::get(), extent(block, layout));
     let owner = owner(local);
     // A block that changes hands is a free for the one and a new block for the other.
@@ -81,13 +83,33 @@ pub(super) unsafe fn allocated(
         Owner::Nobody => Tag::UNCOUNTED,
     };
     // SAFETY: the caller vouches for the block.
-    unsafe { tags::put(hooks, block, layout, tag) }
+    unsafe { tags::put(hooks, block, layout, tag) };
+    tag
 }
 
 /// # Safety
 ///
 /// `from` was taken on this thread, in a function that has not returned.
 pub(super) unsafe fn record(
+    hooks: Hooks,
+    thread: &mut Thread,
+    new: Extent,
+    align: usize,
+    old: Option<Resizing>,
+    from: Registers,
+) -> Tag {
+    let own_tally = thread.scopes.count_in_all_scopes();
+    // SAFETY: the caller vouches for `from`.
+    let tag = unsafe { record_in_tally(hooks, thread, new, align, old, from) };
+    thread.scopes.count_in(own_tally);
+    tag
+}
+
+/// # Safety
+///
+/// As for [`record`].
+#[inline(always)]
+unsafe fn record_in_tally(
     hooks: Hooks,
     thread: &mut Thread,
     new: Extent,
@@ -186,14 +208,14 @@ fn count_in_scopes(thread: &mut Thread, new: Extent, old: Option<Resizing>) {
     thread
         .scopes
         .count_allocation(new.size, old.map_or(0, |old| old.block.size));
-    thread.scopes.flush_if(&mut thread.shard.published);
+    thread.scopes.note_published(&mut thread.shard.published);
 }
 
 #[inline(always)]
 pub(super) fn record_free(thread: &mut Thread, tag: Tag, block: Extent) {
     thread.shard.free(HOST, tag, block);
     thread.scopes.count_free(block.size);
-    thread.scopes.flush_if(&mut thread.shard.published);
+    thread.scopes.note_published(&mut thread.shard.published);
 }
 
 #[inline(never)]

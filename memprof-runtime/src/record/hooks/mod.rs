@@ -228,12 +228,16 @@ impl Hooks {
         Registers::with(
             #[inline(always)]
             |from| unsafe {
-                if !self.may_take_exact_path() || !record_exactly(block, layout, old, from) {
-                    general::allocated(self, block, layout, old, from);
-                }
+                let is_fast =
+                    self.may_take_exact_path() && record_exactly(block, layout, old, from);
+                let is_own =
+                    !is_fast && general::allocated(self, block, layout, old, from) == Tag::OWN;
                 if self.lists() {
                     census::wipe(block, layout, old.map_or(0, |old| old.block.size as usize));
-                    census::add(block, layout, old.is_some());
+                    census::add(block, layout, is_own);
+                    if old.is_some() {
+                        census::end_resizing();
+                    }
                 }
             },
         );
@@ -250,7 +254,8 @@ impl Hooks {
         unsafe {
             tags::put(self, block, layout, old.tag);
             if self.lists() {
-                census::add(block, layout, true);
+                census::add(block, layout, old.tag == Tag::OWN);
+                census::end_resizing();
             }
         }
     }

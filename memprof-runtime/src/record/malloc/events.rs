@@ -116,7 +116,7 @@ unsafe fn record(
     old: Option<Old>,
     from: Registers,
 ) -> Tag {
-    let (shard, scopes, batch) = (&mut thread.shard, &thread.scopes, &mut thread.malloc);
+    let (shard, scopes, batch) = (&mut thread.shard, &mut thread.scopes, &mut thread.malloc);
     batch.publish(domain);
     batch.count(new.size);
     let old_size = old.map_or(0, |old| old.known.size);
@@ -125,9 +125,10 @@ unsafe fn record(
     let exact = state::get() & state::EXACT != 0;
     let picked = (!exact).then(|| batch.sampler.pick(new.size, &mut shard.random));
     let picked = picked.flatten();
+    let tally = scopes.tally_in_all_scopes();
     let counters = (exact || picked.is_some())
         // SAFETY: the caller vouches for `from`.
-        .then(|| unsafe { thread.locator.counters(domain, from, scopes.tally(), shard) })
+        .then(|| unsafe { thread.locator.counters(domain, from, tally, shard) })
         .flatten();
     let old = old.map(|old| (old.known.tag, old.extent()));
     match (counters.filter(|_| exact), old) {

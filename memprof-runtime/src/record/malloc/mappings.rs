@@ -136,7 +136,7 @@ fn record(domain: DomainId, pages: Range<usize>, is_file: bool, old: Option<Mapp
     let new = extent(&pages);
     let tag = Registers::with(|from| {
         events::with_thread(Caller::UNKNOWN, |thread| {
-            let (tally, shard) = (thread.scopes.tally(), &mut thread.shard);
+            let (tally, shard) = (thread.scopes.tally_in_all_scopes(), &mut thread.shard);
             // SAFETY: `from` is of this function.
             let counters = unsafe { thread.locator.counters(domain, from, tally, shard) }?;
             let tag = match &old {

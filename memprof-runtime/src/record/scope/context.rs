@@ -60,13 +60,14 @@ impl Context {
         self.0.as_ref().map_or(ScopePathId::NONE, |open| open.path)
     }
 
-    pub(super) fn accumulators(&self) -> impl Iterator<Item = &Arc<Accumulator>> {
-        self.0.iter().flat_map(|open| &open.accumulators)
+    pub(super) fn accumulators(&self) -> &[Arc<Accumulator>] {
+        self.0.as_ref().map_or(&[], |open| &open.accumulators)
     }
 
     /// Leaving ended calls out keeps a chain of tasks that spawn each other from growing.
     pub(super) fn unended_accumulators(&self) -> impl Iterator<Item = Arc<Accumulator>> {
         self.accumulators()
+            .iter()
             .filter(|accumulator| !accumulator.ended.load(Relaxed))
             .cloned()
     }

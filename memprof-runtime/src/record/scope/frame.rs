@@ -2,12 +2,29 @@
 
 use super::high_water::{Accumulator, HighWater};
 use super::{Context, Measurement, Tally};
-use crate::data::raw::{ScopeId, ScopePathId};
+use crate::data::raw::{DomainId, ScopeId};
+use crate::ledger::LEDGER;
 use crate::store::histogram::Spare;
 use crate::sys::clock;
 use std::num::NonZeroU64;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The rises of the host's live bytes that threads published while they were in no scope.
+pub(super) static UNSCOPED_BYTES: AtomicU64 = AtomicU64::new(0);
+
+/// The host's published live bytes, at the cost of one load. They are in KiB and wrapped round, so
+/// that they fit beside a [`ScopeId`].
+#[inline(always)]
+pub fn heap_level_kib() -> i32 {
+    (LEDGER.published_bytes(DomainId::HOST) >> 10) as i32
+}
+
+/// By how many bytes they have risen since they were at that level.
+#[inline(always)]
+pub fn heap_rise_since(level_kib: i32) -> i64 {
+    i64::from(heap_level_kib().wrapping_sub(level_kib)) << 10
+}
 
 /// Names a frame, among all that any thread ever opens.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -18,6 +35,7 @@ pub(super) struct Call {
     pub(super) scope: ScopeId,
     /// The clock's ticks when it began.
     pub(super) began: Option<NonZeroU64>,
+    began_at_kib: i32,
     /// What it did up to the last flushing, unless the accumulator has that.
     flushed: HighWater,
     /// There once its scope is carried to another thread.
@@ -30,6 +48,7 @@ impl Call {
         Self {
             scope,
             began: None,
+            began_at_kib: 0,
             flushed: HighWater::EMPTY,
             accumulator: None,
         }
@@ -37,6 +56,7 @@ impl Call {
 
     #[inline(always)]
     pub(super) fn start_clock(&mut self) {
+        self.began_at_kib = heap_level_kib();
         self.began = Some(NonZeroU64::MIN | clock::ticks());
     }
 
@@ -55,7 +75,10 @@ impl Call {
         } else {
             self.flushed = self.flushed.then(summary);
         }
-        tally.offer_call_peak(self.flushed.rise);
+        tally.offer_call_peak(self.flushed.rise, || {
+            let heap_rise = heap_rise_since(self.began_at_kib);
+            self.flushed.net.saturating_sub(heap_rise).max(0) as u64
+        });
         self.flushed.allocated
     }
 
@@ -69,7 +92,12 @@ impl Call {
         tally.count_ended_call(ticks, self.absorb(summary, tally), spare);
         if let Some(accumulator) = &self.accumulator {
             accumulator.ended.store(true, Relaxed);
+            super::all_threads::call_ended(accumulator);
         }
+    }
+
+    pub(super) fn accumulator(&self) -> &[Arc<Accumulator>] {
+        self.accumulator.as_slice()
     }
 
     pub(super) fn share(&mut self) -> Arc<Accumulator> {
@@ -105,6 +133,8 @@ pub(super) struct Frame {
     pub(super) outer_tally: &'static Tally,
     /// What the frame below did between its last flushing and this frame's opening.
     pub(super) outer_summary: HighWater,
+    /// [`UNSCOPED_BYTES`] when it opened.
+    pub(super) unscoped_before: u64,
 }
 
 impl Frame {
@@ -112,19 +142,15 @@ impl Frame {
     /// done and has not been credited with.
     pub(super) fn flush(&mut self, summary: HighWater, tally: &Tally) -> HighWater {
         let outer = std::mem::take(&mut self.outer_summary);
+        if let Role::Call(_) = self.role {
+            tally.note_unscoped_since(self.unscoped_before);
+        }
         match &mut self.role {
             _ if summary.is_empty() => return outer,
             Role::Call(call) => _ = call.absorb(summary, tally),
             Role::Carried(context) => {
                 for accumulator in context.accumulators() {
-                    let rise = accumulator.add(summary).rise;
-                    // The call itself may be over, or may not flush for a long time.
-                    if let Some(tally) = tally
-                        .at(ScopePathId::NONE)
-                        .and_then(|root| root.child(accumulator.scope))
-                    {
-                        tally.offer_call_peak(rise);
-                    }
+                    accumulator.add_from_outside(summary, tally);
                 }
                 return outer;
             }

@@ -1,5 +1,7 @@
 //! A summary of a run of allocations and frees, from which the call peak follows.
 
+use super::Tally;
+use super::all_threads::Standing;
 use crate::data::raw::ScopeId;
 use crate::store::Lock;
 use std::sync::atomic::AtomicBool;
@@ -65,6 +67,7 @@ impl HighWater {
 pub(super) struct Accumulator {
     pub(super) scope: ScopeId,
     pub(super) ended: AtomicBool,
+    pub(super) standing: Standing,
     /// Protects the summary.
     summary: Lock<HighWater>,
 }
@@ -74,6 +77,7 @@ impl Accumulator {
         Self {
             scope,
             ended: AtomicBool::new(false),
+            standing: Standing::default(),
             summary: Lock::new(summary),
         }
     }
@@ -83,6 +87,15 @@ impl Accumulator {
         let mut whole = self.summary.lock();
         *whole = whole.then(summary);
         *whole
+    }
+
+    /// Adds the work of a thread that is not the call's. `tally` is any of that thread's.
+    pub(super) fn add_from_outside(&self, summary: HighWater, tally: &Tally) {
+        let rise = self.add(summary).rise;
+        // The call itself may be over, or may not flush for a long time.
+        if let Some(tally) = tally.of_scope(self.scope) {
+            tally.offer_call_peak(rise, || 0);
+        }
     }
 }
 

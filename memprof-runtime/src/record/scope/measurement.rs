@@ -2,15 +2,14 @@
 //!
 //! A measurement is told of each event under its lock. That is slower than a scope's batches, and exact.
 
-use super::Guard;
 use super::frame::Role;
 use super::high_water::HighWater;
+use super::{AllThreads, Guard};
 use crate::data::limits::DOMAINS;
 use crate::data::raw::{DomainId, SiteId};
-use crate::record::thread::{self, Local};
+use crate::record::thread;
 use crate::record::{domain, state};
 use crate::store::Lock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 /// How many sites a measurement keeps apart. When it is full, a new one replaces a smaller one.
@@ -27,6 +26,13 @@ pub(crate) struct Event {
 }
 
 impl Event {
+    /// What it means for a call's figures, which are the host's.
+    pub(super) fn summary(self) -> Option<HighWater> {
+        let mut summary = HighWater::EMPTY;
+        summary.add(self.size, self.old_size);
+        (self.domain == DomainId::HOST).then_some(summary)
+    }
+
     pub(crate) fn allocation(
         domain: DomainId,
         site: Option<SiteId>,
@@ -116,10 +122,8 @@ impl Measurement {
     }
 
     /// Measures every thread.
-    pub fn enter_process(&self) -> ProcessGuard {
-        change_process_wide(|measurements| measurements.push(self.clone()));
-        state::want_every_event(true);
-        ProcessGuard(self.clone())
+    pub fn enter_process(&self) -> AllThreads {
+        AllThreads::for_measurement(self)
     }
 
     /// The figures so far. The result is memprof's own memory.
@@ -185,47 +189,8 @@ impl Measurement {
 
 impl std::fmt::Debug for Measurement {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Probe").finish_non_exhaustive()
-    }
-}
-
-/// Protects the measurements that measure every thread.
-static PROCESS_WIDE: Lock<Vec<Measurement>> = Lock::resetting(Vec::new(), Vec::new);
-static ANY_PROCESS_WIDE: AtomicBool = AtomicBool::new(false);
-
-fn change_process_wide(change: impl FnOnce(&mut Vec<Measurement>)) {
-    // With the thread borrowed, the list's own blocks are memprof's and tell no measurement.
-    Local::get().with_thread(|_| {
-        let mut measurements = PROCESS_WIDE.lock();
-        change(&mut measurements);
-        ANY_PROCESS_WIDE.store(!measurements.is_empty(), Relaxed);
-    });
-}
-
-pub(super) fn tell_process_wide(event: Event) {
-    if ANY_PROCESS_WIDE.load(Relaxed) {
-        PROCESS_WIDE
-            .lock()
-            .iter()
-            .for_each(|measurement| measurement.tell(event));
-    }
-}
-
-/// Keeps a measurement on every thread.
-#[must_use = "the measuring ends when the guard is dropped"]
-#[derive(Debug)]
-pub struct ProcessGuard(Measurement);
-
-impl Drop for ProcessGuard {
-    fn drop(&mut self) {
-        change_process_wide(|measurements| {
-            if let Some(position) = measurements
-                .iter()
-                .position(|measurement| measurement.is(&self.0))
-            {
-                measurements.swap_remove(position);
-            }
-        });
-        state::want_every_event(false);
+        formatter
+            .debug_struct("Measurement")
+            .finish_non_exhaustive()
     }
 }

@@ -4,7 +4,9 @@
 //! allocations, and with that the scope path of their sites. Everything here is inert unless
 //! memprof is recording.
 
+mod all_threads;
 mod context;
+mod cpu_events;
 mod frame;
 mod high_water;
 mod lane;
@@ -14,10 +16,13 @@ mod stack;
 mod tally;
 mod task;
 
+pub use all_threads::AllThreads;
 pub use context::Context;
+pub use cpu_events::CpuEvents;
+pub use frame::{heap_level_kib, heap_rise_since};
 pub(crate) use lane::host_totals;
 pub(crate) use measurement::Event;
-pub use measurement::{DomainReading, Measurement, ProcessGuard, Reading};
+pub use measurement::{DomainReading, Measurement, Reading};
 pub use names::{Callsite, named};
 pub(crate) use stack::Scopes;
 pub(crate) use tally::{Tally, forget_extremes, read, sum_tallies};

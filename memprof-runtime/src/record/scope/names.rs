@@ -83,10 +83,16 @@ pub(super) fn path(id: ScopePathId) -> Option<raw::ScopePath> {
 }
 
 /// `id` and the paths around it, each with its innermost scope.
-fn outwards(id: ScopePathId) -> impl Iterator<Item = (ScopePathId, ScopeId)> {
+pub(super) fn outwards(id: ScopePathId) -> impl Iterator<Item = (ScopePathId, ScopeId)> {
     let step = |id| path(id).map(|path| (id, path));
     std::iter::successors(step(id), move |(_, path)| step(path.parent))
         .map(|(id, path)| (id, path.scope))
+}
+
+/// The scopes of a path, the outermost first. It does not allocate.
+pub(super) fn inwards(id: ScopePathId) -> impl Iterator<Item = ScopeId> {
+    let depths = (0..outwards(id).count()).rev();
+    depths.filter_map(move |depth| Some(outwards(id).nth(depth)?.1))
 }
 
 /// The path that entering `scope` inside `parent` leads to.

@@ -4,14 +4,17 @@
 //! and starts afresh; one that closes appends its own to what it saved. *Flushing* pushes all
 //! unflushed summaries down the stack at once, after which frames can be rearranged freely.
 
-use super::frame::{Call, Frame, Role, Serial};
-use super::high_water::HighWater;
+use super::all_threads::{self, Graft};
+use super::frame::{Call, Frame, Role, Serial, UNSCOPED_BYTES};
+use super::high_water::{Accumulator, HighWater};
 use super::lane::Seat;
-use super::{Context, Event, Measurement, Tally, measurement};
+use super::{Context, Event, Measurement, Tally};
 use crate::data::limits::{Limit, OPEN_SCOPES};
-use crate::data::raw::{ScopeId, ThreadNameId};
+use crate::data::raw::{ScopeId, ScopePathId, ThreadNameId};
 use crate::store::{budget, histogram::Spare};
 use std::num::NonZeroU64;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Flushing takes a step for each frame, so deeper stacks skip the flushing that is optional.
 const FLUSHED_DEPTH: usize = 64;
@@ -28,6 +31,7 @@ pub(crate) struct Scopes {
     last_serial: NonZeroU64,
     seat: &'static Seat,
     spare: Spare,
+    graft: Graft,
 }
 
 impl Scopes {
@@ -41,6 +45,7 @@ impl Scopes {
             last_serial: NonZeroU64::MIN | u64::from(slot) << 44,
             seat: Seat::new()?,
             spare: Spare::default(),
+            graft: Graft::new(),
         })
     }
 
@@ -69,6 +74,27 @@ impl Scopes {
         self.tally
     }
 
+    /// The same, inside the scopes that are open on every thread.
+    #[inline(always)]
+    pub(crate) fn tally_in_all_scopes(&mut self) -> &'static Tally {
+        match all_threads::is_any_open() {
+            true => self.graft.tally(self.tally),
+            false => self.tally,
+        }
+    }
+
+    /// Counts in that tally for one event. Returns the one to give to [`Self::count_in`] afterwards.
+    #[inline(always)]
+    pub(crate) fn count_in_all_scopes(&mut self) -> &'static Tally {
+        let tally = self.tally_in_all_scopes();
+        std::mem::replace(&mut self.tally, tally)
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_in(&mut self, tally: &'static Tally) {
+        self.tally = tally;
+    }
+
     #[inline(always)]
     pub(crate) fn are_none_open(&self) -> bool {
         self.frames.is_empty()
@@ -93,11 +119,18 @@ impl Scopes {
     /// Flushes when the thread has published its bytes. That keeps the call peaks of calls that
     /// are long or are shared between threads as close to the truth as the domain's peak.
     #[inline(always)]
-    pub(crate) fn flush_if(&mut self, published: &mut bool) {
-        if !self.frames.is_empty()
-            && std::mem::take(published)
-            && self.frames.len() <= FLUSHED_DEPTH
-        {
+    pub(crate) fn note_published(&mut self, published: &mut u64) {
+        if *published != 0 {
+            self.after_publishing(std::mem::take(published));
+        }
+    }
+
+    #[cold]
+    fn after_publishing(&mut self, risen_bytes: u64) {
+        if self.tally.path() == ScopePathId::NONE {
+            UNSCOPED_BYTES.fetch_add(risen_bytes, Relaxed);
+        }
+        if self.frames.len() <= FLUSHED_DEPTH {
             self.flush();
         }
     }
@@ -118,7 +151,28 @@ impl Scopes {
         self.measurements
             .iter()
             .for_each(|measurement| measurement.tell(event));
-        measurement::tell_process_wide(event);
+        if all_threads::is_any_open() {
+            all_threads::tell(event, self);
+        }
+    }
+
+    pub(super) fn tells(&self, measurement: &Measurement) -> bool {
+        self.measurements.iter().any(|known| known.is(measurement))
+    }
+
+    /// The accumulators that flushing brings this thread's events to.
+    pub(super) fn shared_calls(&self) -> impl Iterator<Item = &Arc<Accumulator>> {
+        let carried = self
+            .frames
+            .iter()
+            .rposition(|it| matches!(it.role, Role::Carried(_)));
+        self.frames[carried.unwrap_or(0)..]
+            .iter()
+            .flat_map(|frame| match &frame.role {
+                Role::Call(call) => call.accumulator(),
+                Role::Carried(context) => context.accumulators(),
+                Role::Measurement(_) => &[],
+            })
     }
 
     fn add_measurements(measurements: &mut Vec<Measurement>, role: &Role) {
@@ -176,6 +230,7 @@ impl Scopes {
             role: Role::Call(Call::new(scope)),
             outer_tally: std::mem::replace(&mut self.tally, inside),
             outer_summary: std::mem::take(&mut self.summary),
+            unscoped_before: UNSCOPED_BYTES.load(Relaxed),
         });
         if let Role::Call(call) = &mut frame.role {
             call.start_clock();
@@ -193,6 +248,7 @@ impl Scopes {
             role: Role::Call(call),
             outer_tally,
             outer_summary,
+            unscoped_before,
             ..
         }) = top
         else {
@@ -202,6 +258,7 @@ impl Scopes {
             return false;
         }
         call.end(now, self.summary, self.tally, &mut self.spare);
+        self.tally.note_unscoped_since(*unscoped_before);
         self.summary = if self.summary.is_empty() {
             *outer_summary
         } else {
@@ -240,6 +297,7 @@ impl Scopes {
             role,
             outer_tally,
             outer_summary,
+            unscoped_before: UNSCOPED_BYTES.load(Relaxed),
         });
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! One thread's exact counts in one scope path. They are kept in every mode.
 
+use super::cpu_events::CpuEventTally;
+use super::frame::UNSCOPED_BYTES;
 use super::names;
 use crate::data::raw::{self, DomainId, Place, ScopeId, ScopePathId, ThreadNameId};
 use crate::store::histogram::{Histogram, Spare, merge};
@@ -47,6 +49,14 @@ impl Distribution {
     }
 }
 
+/// What other threads did during a scope's calls. See the fields of [`raw::Scope`].
+pub(super) struct FanOut {
+    unscoped_bytes: Counter,
+    freed_elsewhere_bytes: Counter,
+    pub(super) all_threads_calls: Counter,
+    pub(super) shared_calls: Counter,
+}
+
 /// Written only by the thread that has its lane.
 #[repr(C, align(64))]
 pub(crate) struct Tally {
@@ -68,6 +78,8 @@ pub(crate) struct Tally {
     /// In the clock's ticks.
     durations: Distribution,
     bytes_per_call: Distribution,
+    pub(super) fan_out: FanOut,
+    pub(super) cpu_events: CpuEventTally,
     id: AtomicU32,
     /// The ids of its lane's first tally, and of the next one in the lane.
     lane: AtomicU32,
@@ -154,6 +166,11 @@ impl Tally {
         })?)
     }
 
+    /// A tally of the same thread for the per-call figures of `scope`.
+    pub(super) fn of_scope(&self, scope: ScopeId) -> Option<&'static Self> {
+        self.at(ScopePathId::NONE)?.child(scope)
+    }
+
     /// The tally that entering `scope` leads to.
     #[inline(always)]
     pub(super) fn child(&self, scope: ScopeId) -> Option<&'static Self> {
@@ -211,8 +228,17 @@ impl Tally {
     }
 
     #[inline(always)]
-    pub(super) fn offer_call_peak(&self, bytes: i64) {
-        self.call_peak.raise_to(bytes as u64);
+    pub(super) fn offer_call_peak(&self, bytes: i64, freed_elsewhere: impl FnOnce() -> u64) {
+        if bytes as u64 > self.call_peak.get() {
+            self.call_peak.set(bytes as u64);
+            self.fan_out.freed_elsewhere_bytes.set(freed_elsewhere());
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_unscoped_since(&self, before: u64) {
+        let bytes = UNSCOPED_BYTES.load(Relaxed).wrapping_sub(before);
+        self.fan_out.unscoped_bytes.raise_to(bytes);
     }
 
     #[inline(always)]
@@ -239,7 +265,14 @@ impl Tally {
     fn read_calls_into(&self, scope: &mut raw::Scope, ns_per_tick: f64) {
         scope.calls += self.calls.get();
         *scope.cancelled_calls.get_or_insert(0) += self.cancelled_calls.get();
-        scope.call_peak_bytes = scope.call_peak_bytes.max(self.call_peak.get());
+        if self.call_peak.get() > scope.call_peak_bytes {
+            scope.call_peak_bytes = self.call_peak.get();
+            scope.freed_elsewhere_bytes = self.fan_out.freed_elsewhere_bytes.get();
+        }
+        scope.unscoped_bytes = scope.unscoped_bytes.max(self.fan_out.unscoped_bytes.get());
+        scope.all_threads_calls += self.fan_out.all_threads_calls.get();
+        scope.shared_calls += self.fan_out.shared_calls.get();
+        self.cpu_events.read_into(&mut scope.cpu_events);
         self.durations
             .read_into(self.ended_calls.get(), ns_per_tick, &mut scope.durations);
         self.bytes_per_call
@@ -261,6 +294,7 @@ fn ready() -> impl Iterator<Item = &'static Tally> {
 pub(crate) fn forget_extremes() {
     for tally in ready() {
         tally.call_peak.set(0);
+        tally.fan_out.unscoped_bytes.set(0);
         tally.earlier_idle_calls.set(tally.idle_calls());
         for distribution in [&tally.durations, &tally.bytes_per_call] {
             distribution.inverted_min.set(0);

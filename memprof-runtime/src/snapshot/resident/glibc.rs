@@ -89,11 +89,14 @@ impl Heaps {
     /// Its header has its arena, the heap before it, its size, and its accessible size.
     fn heap_at(&mut self, start: usize) -> Option<(Range<usize>, usize)> {
         let [arena, before, size, accessible] = [0, 8, 16, 24].map(|at| self.word(start + at));
-        let is_heap = (32..=64).contains(&(arena? % HEAP_ALIGN))
+        let (arena, size) = (arena?, size?);
+        // Any mapping may have anything here, such as a thread's stack or the program's numbers.
+        let is_heap = (32..=64).contains(&(arena % HEAP_ALIGN))
             && before?.is_multiple_of(HEAP_ALIGN)
-            && (1..=accessible?).contains(&size?)
+            && (1..=accessible?).contains(&size)
+            && size.is_multiple_of(self.page.len())
             && accessible? <= HEAP_ALIGN;
-        is_heap.then_some((start..start + size?, arena?))
+        is_heap.then(|| (start..start + size, arena))
     }
 
     fn word(&mut self, address: usize) -> Option<usize> {
@@ -265,5 +268,25 @@ impl Chunks {
         self.free_bytes += hole.len() as u64;
         self.pinned_bytes += shared;
         self.resident_free_bytes += shared + resident(&whole_pages);
+    }
+}
+
+#[cfg(all(test, target_env = "gnu", target_pointer_width = "64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_that_look_like_the_header_of_a_heap_are_read_without_harm() {
+        let mut memory = vec![0_usize; 2 * HEAP_ALIGN / 8];
+        let at = memory.as_ptr().align_offset(HEAP_ALIGN);
+        let start = memory[at..].as_ptr().addr();
+        for (size, is_taken) in [(usize::MAX, false), (40, false), (sys::page_size(), true)] {
+            memory[at..at + 1000].fill(49);
+            memory[at..at + 4].copy_from_slice(&[48, 0, size, HEAP_ALIGN]);
+            std::hint::black_box(&memory);
+            let mut heaps = Heaps::find(&Regions::read().unwrap());
+            assert_eq!(heaps.arena_at(start).is_some(), is_taken, "{size}");
+            assert!(heaps.chunks(1000, (false, false), || true).is_some());
+        }
     }
 }

@@ -23,7 +23,7 @@ mod usage;
 mod window;
 
 use crate::data::heap::{Root, RootKind, Scan};
-use crate::data::limits::Limit;
+use crate::data::limits::{KEPT_SCANS, Limit};
 use crate::data::raw::DomainId;
 use crate::ledger::{BATCH, LEDGER};
 use crate::record::hooks::census;
@@ -37,9 +37,9 @@ use crate::unwind;
 use layouts::Layouts;
 use schedule::{Cause, Schedule};
 use std::ffi::c_void;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use stop::{Stop, Thread};
 
@@ -172,9 +172,13 @@ pub fn quiet_since() -> Option<u64> {
 
 /// The scans that are kept, oldest first.
 pub(crate) fn kept() -> Vec<Scan> {
-    LAYOUTS.get().map_or(Vec::new(), |_| {
-        with_schedule(|schedule| schedule.scans.clone())
-    })
+    if LAYOUTS.get().is_none() {
+        return Vec::new();
+    }
+    // Nothing is allocated under the lock, which a thread that frees a block may need.
+    let mut scans = Vec::with_capacity(KEPT_SCANS);
+    with_schedule(|schedule| scans.extend_from_slice(&schedule.scans));
+    scans.into_iter().map(Arc::unwrap_or_clone).collect()
 }
 
 pub(crate) fn forget() {
@@ -224,6 +228,10 @@ fn scan_if_due(cause: Cause, at_exit: bool, block: usize) {
             break mask;
         }
         stop_signal::set_mask(mask);
+        // Whoever has the turn may be waiting for the very block that this thread is freeing.
+        if state::IS_WAITING_FOR_MEMORY.load(Relaxed) {
+            return Limit::Scan.pass();
+        }
         stop::seated(&own, || clock::nap(Duration::from_millis(1)));
     };
     let (began_ns, live_bytes) = (clock::now_ns(), live_bytes());

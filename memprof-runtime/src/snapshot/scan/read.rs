@@ -91,6 +91,16 @@ impl Reader {
 
     fn read_block(&mut self, at: usize) -> Option<()> {
         self.graph.begin_source()?;
+        // One of memprof's threads may have freed its block since it was listed.
+        let had_failed = self.window.has_failed;
+        self.read_contents(at)?;
+        if self.graph.blocks[at].is(Trait::Own) {
+            self.window.has_failed = had_failed;
+        }
+        Some(())
+    }
+
+    fn read_contents(&mut self, at: usize) -> Option<()> {
         let (mut block, rest) = (self.graph.blocks[at], &self.graph.blocks[at..]);
         let horizon = || blocks::horizon(rest, LONGEST);
         if block.is(Trait::HasTrailer) {
@@ -108,9 +118,8 @@ impl Reader {
             layouts::note_counts(&mut block, start.unwrap_or_default());
         }
         self.graph.blocks[at] = block;
-        // Bytes are only pointers in an arena, and memprof has none.
+        // Bytes are only pointers in an arena.
         let standing = match block.is(Trait::Opaque) {
-            true if block.is(Trait::Own) => return Some(()),
             true => Standing::Unused,
             false => Standing::Used,
         };

@@ -2,6 +2,7 @@
 
 use crate::data::heap::Scan;
 use crate::data::limits::KEPT_SCANS;
+use std::sync::Arc;
 
 /// Below this, the heap is only scanned by the clock.
 const LEAST_HIGH_BYTES: u64 = 64 << 10;
@@ -29,7 +30,7 @@ pub(super) enum Cause {
 
 pub(super) struct Schedule {
     /// Oldest first.
-    pub(super) scans: Vec<Scan>,
+    pub(super) scans: Vec<Arc<Scan>>,
     /// The live bytes at the fullest scan.
     fullest_bytes: u64,
     /// The live bytes at which a scan was last put off for lack of time.
@@ -112,9 +113,11 @@ impl Schedule {
         self.fullest_bytes = self.fullest_bytes.max(live_bytes);
         let earlier_scans_ns = self.total_ns;
         self.total_ns += self.last_duration_ns;
-        self.scans.extend(scan.map(|scan| Scan {
-            earlier_scans_ns,
-            ..scan
+        self.scans.extend(scan.map(|scan| {
+            Arc::new(Scan {
+                earlier_scans_ns,
+                ..scan
+            })
         }));
         if self.scans.len() > KEPT_SCANS {
             self.thin();
@@ -176,7 +179,7 @@ mod tests {
                         (now_ns, scanning_ns) = (now_ns + bytes, scanning_ns + bytes);
                     }
                 }
-                let fullest = schedule.scans.iter().map(Scan::bytes).max().unwrap();
+                let fullest = schedule.scans.iter().map(|it| it.bytes()).max().unwrap();
                 assert!(fullest * 3 >= bytes * 2 && schedule.scans.len() <= KEPT_SCANS);
             }
             assert!(step_ns < 1_000_000_000 || scanning_ns * 10 <= now_ns);

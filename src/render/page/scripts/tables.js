@@ -50,17 +50,35 @@ function scopesSection() {
     value: (row) => row[field]?.mean,
     cell: (row) => row[field] && [unit(row[field].mean), el("small", `p99 ${unit(row[field].p99)}`)],
   });
+  const reach = (row) => (row.shared_calls ? `all threads; ${counted(row.shared_calls, "call")} shared with others` : row.all_threads ? "all threads" : null);
+  const inflated = (row) => row.freed_elsewhere_bytes && el("small.warning", `${bytes(row.freed_elsewhere_bytes)} freed elsewhere`);
+  const events = rows.find((row) => row.hardware_counters?.length)?.hardware_counters ?? [];
+  const eventColumn = ({ event }, at) => {
+    const counter = (row) => row.hardware_counters?.[at];
+    const cell = (row) => counter(row) && (counter(row).absent ? absent(counter(row).absent) : count(counter(row).count));
+    return { title: event[0].toUpperCase() + event.slice(1), hint: "On the calling thread", value: (row) => counter(row)?.count, cell };
+  };
   const columns = [
-    { title: "Scope", kind: "name", value: (row) => row.name, cell: (row) => symbolName({ function: row.name }) },
+    { title: "Scope", kind: "name", value: (row) => row.name, cell: (row) => symbolName({ function: row.name, file: reach(row) }) },
     ...domainColumn(),
     numberColumn("Calls", (row) => row.calls, count),
     numberColumn("Never ended", (row) => row.open_calls || null, (calls) => el("b.warning", count(calls)), { optional: true, hint: `Calls that had not ended ${profile.moment}` }),
-    numberColumn("Call peak", (row) => row.call_peak_bytes, bytes, { hint: "The most that one call added to the heap" }),
+    {
+      title: "Call peak",
+      hint: "The most that one call added to the heap",
+      value: (row) => row.call_peak_bytes,
+      cell: (row) => row.call_peak_bytes != null && [bytes(row.call_peak_bytes), inflated(row)],
+    },
     ...figureColumns(),
+    ...events.map(eventColumn),
     spread("Bytes a call", "bytes_per_call", bytes),
     spread("Time a call", "duration_ns", duration),
   ];
-  const remark = note("Figures include those of the scopes inside.", hasDomains && " Calls are followed on the host only.");
+  const remark = note(
+    "Figures include those of the scopes inside.",
+    hasDomains && " Calls are followed on the host only.",
+    rows.some(inflated) && " A call peak does not subtract what other threads or tasks freed, so it may be too high; #[track_mem(all_threads)] subtracts it.",
+  );
   return rows.length > 0 && tableCard("", { label: "Scopes", columns, sortBy: "Allocated" }, rows, remark);
 }
 

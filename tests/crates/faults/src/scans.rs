@@ -27,10 +27,12 @@ fn scan_beside(loads: &[&(dyn Fn() + Sync)]) {
             });
         }
         started.wait();
-        (0..10).for_each(|_| drop(memprof::snapshot()));
-        let last = memprof::snapshot();
+        let last = std::panic::catch_unwind(|| {
+            (0..10).for_each(|_| drop(memprof::snapshot()));
+            memprof::snapshot()
+        });
         done.store(true, Relaxed);
-        last.save("scanned.memprof").unwrap();
+        last.unwrap().save("scanned.memprof").unwrap();
     });
 }
 

@@ -11,6 +11,12 @@ fn save() {
     memprof::snapshot().save("heap.memprof").unwrap();
 }
 
+fn save_numbered(number: u64) {
+    memprof::snapshot()
+        .save(format!("{number}.memprof"))
+        .unwrap();
+}
+
 fn main() {
     let mut arguments = std::env::args().skip(1);
     let name = arguments.next().expect("the name of a heap");
@@ -21,6 +27,8 @@ fn main() {
         "records" => in_turn::records(number),
         "syntax" => in_turn::syntax(number),
         "random" => random::build(number),
+        "plain" => random::build_plain(number),
+        "scans" => (0..number).for_each(save_numbered),
         "roots" => roots::each_kind(),
         unknown => panic!("there is no heap called {unknown}"),
     }

@@ -76,6 +76,64 @@ pub fn build(seed: u64) {
             values.swap_remove(at);
         }
     }
+    save_and_drop(roots);
+}
+
+/// A value with no padding and no enum, so that it has no stale pointers in the part that is used.
+#[derive(Default)]
+struct Record {
+    #[expect(dead_code, reason = "it is only there to be held")]
+    text: String,
+    list: Vec<Record>,
+    table: HashMap<u64, Record>,
+    tree: BTreeMap<u64, Record>,
+    queue: VecDeque<Record>,
+    boxed: Option<Box<Record>>,
+}
+
+fn record(random: &mut Rng, depth: u32) -> Record {
+    let mut it = Record {
+        text: "t".repeat(random.usize(0..300)),
+        ..Record::default()
+    };
+    let (count, kept) = (random.u64(0..10), random.usize(0..10));
+    let kind = if depth == 0 {
+        u32::MAX
+    } else {
+        random.u32(0..5)
+    };
+    let mut entries = (0..count).map(|key| (key, record(random, depth - 1)));
+    match kind {
+        0 => it.list.extend(entries.map(|it| it.1)),
+        1 => it.table.extend(entries),
+        2 => it.tree.extend(entries),
+        3 => it.queue.extend(entries.map(|it| it.1)),
+        4 => it.boxed = entries.next().map(|it| Box::new(it.1)),
+        _ => {}
+    }
+    it.list.truncate(kept);
+    it.queue.truncate(kept);
+    it.table.retain(|&key, _| key as usize <= kept);
+    it
+}
+
+pub fn build_plain(seed: u64) {
+    static FIRST: Mutex<Vec<Record>> = Mutex::new(Vec::new());
+    static SECOND: Mutex<Vec<Record>> = Mutex::new(Vec::new());
+    static THIRD: Mutex<Vec<Record>> = Mutex::new(Vec::new());
+    let mut random = Rng::with_seed(seed);
+    let roots = [("FIRST", &FIRST), ("SECOND", &SECOND), ("THIRD", &THIRD)];
+    for _ in 0..300 {
+        roots[random.usize(0..3)]
+            .1
+            .lock()
+            .unwrap()
+            .push(record(&mut random, 3));
+    }
+    save_and_drop(roots);
+}
+
+fn save_and_drop<T>(roots: [(&str, &Mutex<Vec<T>>); 3]) {
     crate::save();
     let live_bytes = || memprof::totals().unwrap().live_bytes;
     for (name, root) in roots {

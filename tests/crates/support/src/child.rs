@@ -51,7 +51,11 @@ pub fn wait(mut child: Child) -> Output {
         if start.elapsed() > HANG {
             child.kill().expect("the child is ours");
             child.wait().expect("the child is ours");
-            panic!("the program still ran after {HANG:?}");
+            // A process that it started may still hold the pipe.
+            thread::sleep(Duration::from_millis(100));
+            let said = stderr.is_finished().then(|| stderr.join().ok()).flatten();
+            let said = String::from_utf8_lossy(said.as_deref().unwrap_or_default());
+            panic!("the program still ran after {HANG:?}:\n{said}");
         }
         thread::sleep(Duration::from_millis(5));
     };

@@ -3,9 +3,12 @@
 #![forbid(unsafe_op_in_unsafe_fn)]
 #![deny(warnings)]
 
+mod all_threads;
 mod blocks;
 mod drop_order;
 mod futures;
+#[cfg(target_os = "linux")]
+mod hardware_counters;
 mod limits;
 mod lints;
 mod measure;

@@ -72,9 +72,19 @@ fn so_do_syntax_trees() {
 
 #[test]
 fn a_root_retains_what_dropping_it_frees() {
+    assert_retained_rightly("plain", 1);
+}
+
+/// Wide enums are full of stale pointers, and those move some values between the roots.
+#[test]
+fn it_does_so_roughly_among_wide_enums() {
+    assert_retained_rightly("random", 25);
+}
+
+fn assert_retained_rightly(heap: &str, percent: u64) {
     let seeds = std::env::var("HEAP_SEEDS").map_or(4, |it| it.parse().unwrap());
     for seed in 0..seeds {
-        let run = run("random", seed);
+        let run = run(heap, seed);
         let report = report(&run);
         assert_eq!(under(&report, "[unreachable]").count(), 0, "seed {seed}");
         assert_eq!(run.stdout.lines().count(), 3);
@@ -82,11 +92,10 @@ fn a_root_retains_what_dropping_it_frees() {
         for (name, freed) in run.stdout.lines().filter_map(|line| line.split_once(' ')) {
             let (retained, freed) = (sum(under(&report, name), "bytes"), freed.parse().unwrap());
             println!("seed {seed}, {name}: {retained} retained, {freed} freed");
-            // Wide enums are full of stale pointers, and those move some values between the roots.
-            assert!(retained.abs_diff(freed) <= freed / 4);
+            assert!(retained.abs_diff(freed) <= freed * percent / 100);
             sums = (sums.0 + retained, sums.1 + freed);
         }
-        // They can also give one to a stack, but no block is lost or counted twice.
+        // A stale pointer can also give one to a stack, but no block is lost or counted twice.
         assert!(sums.0 <= sums.1 && sums.0 >= sums.1 - sums.1 / 10);
         assert_eq!(sum(under(&report, ""), "bytes"), report.host("live_bytes"));
     }
@@ -140,4 +149,15 @@ fn another_mode_says_in_one_line_that_it_has_no_holders() {
         format!("memprof: there will be no holders: {why}\n")
     );
     assert!(report(&run)["holders"].is_null() && report(&run).text().contains(why));
+}
+
+#[test]
+fn blocks_that_memprof_frees_during_a_scan_are_not_the_programs() {
+    let program = Program::new(env!("CARGO_BIN_EXE_heap")).args(["scans", "20"]);
+    let run = program.env("MEMPROF_DUMP_EVERY", "10ms").run().succeeded();
+    for number in 0..20 {
+        let report = run.open(run.path(format!("{number}.memprof")));
+        assert_eq!(under(&report, "[unreachable]").count(), 0);
+        assert_eq!(sum(under(&report, ""), "bytes"), report.host("live_bytes"));
+    }
 }
