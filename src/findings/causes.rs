@@ -52,6 +52,7 @@ pub(super) fn one_for_each(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut kept: Vec<Finding> = Vec::new();
     for finding in findings {
         match kept.iter_mut().find(|first| explains(first, &finding)) {
+            Some(first) if first.domain != finding.domain => {}
             Some(first) if first.kind == Kind::Growth && finding.kind == Kind::Growth => {
                 add_growth(first, &finding);
             }
@@ -71,6 +72,14 @@ fn explains(first: &Finding, other: &Finding) -> bool {
     let (Some(a), Some(b)) = (&first.site, &other.site) else {
         return false;
     };
+    // wgpu keeps a little on the heap for each resource.
+    let is_bookkeeping = first.domain.starts_with("gpu:") && other.stake() < first.stake() / 20;
+    if (first.kind, other.kind) == (Kind::Growth, Kind::Growth)
+        && is_bookkeeping
+        && first.domain != other.domain
+    {
+        return a.function == b.function;
+    }
     if first.domain != other.domain || a.function != b.function {
         return false;
     }

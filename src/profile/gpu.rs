@@ -78,6 +78,26 @@ pub(crate) struct Device {
     pub(crate) failures: Vec<Failure>,
     /// How many failed in all.
     pub(crate) failed: u64,
+    #[serde(default)]
+    pub(crate) peak: Option<Peak>,
+}
+
+/// The tracked resources at the moment when they were most bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Peak {
+    pub(crate) time_ns: u64,
+    pub(crate) live: Amount,
+    pub(crate) retained: Amount,
+    /// Most bytes first, up to a limit.
+    pub(crate) groups: Vec<Alike>,
+}
+
+/// Resources of one site and size that were in one state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Alike {
+    pub(crate) amount: Amount,
+    /// One of them, with its state at the peak.
+    pub(crate) example: Resource,
 }
 
 /// What a device runs on.
@@ -178,7 +198,9 @@ impl States {
 }
 
 /// Where a resource stands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum State {
     #[default]
@@ -239,6 +261,9 @@ pub(crate) struct Resource {
     pub(crate) destroyed: bool,
     pub(crate) holders: Holders,
     pub(crate) traffic: Option<Box<Traffic>>,
+    /// Whether a plain device made it. It then counts as live while a view of it is.
+    #[serde(default)]
+    pub(crate) is_plain: bool,
 }
 
 /// What is known to have taken hold of a resource. Any of it may have let go since.

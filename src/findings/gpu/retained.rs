@@ -3,7 +3,7 @@
 use super::*;
 use crate::base::units::{bytes, duration};
 use crate::query::figures::total;
-use crate::query::gpu::held_by;
+use crate::query::gpu::keepers::Keepers;
 
 pub(crate) fn judge(gpu: &Gpu<'_>, makers: &[&Maker]) -> Option<Finding> {
     let long_ns = gpu.search.limits.gpu_retained_time_ns;
@@ -15,11 +15,18 @@ pub(crate) fn judge(gpu: &Gpu<'_>, makers: &[&Maker]) -> Option<Finding> {
     let worst = makers.iter().max_by_key(|maker| long(maker))?;
     let &(longest, _) = worst.retained_for.last()?;
     (retained >= gpu.search.limits.gpu_retained_bytes.max(1)).then_some(())?;
+    // One helper's resources may be kept in several ways.
+    let keepers = Keepers::of(gpu.search.profile, gpu.device);
+    let held_by = |it: &&&Maker| keepers.of_retained(it.site, it.holders, long_ns);
+    let large = makers
+        .iter()
+        .filter(|it| long(it) >= long(worst).div_ceil(4));
+    let held_by = Vec::from_iter(group::rows(large, held_by).into_keys().take(3));
     let evidence = format!(
         "{} stayed on the GPU after being dropped, some for over {}; it can be held by {}",
         bytes(retained),
         duration(longest),
-        held_by(gpu.search.profile, worst.holders, false),
+        held_by.join(", or by "),
     );
     let advice = "drop what holds it, submit and poll, or call destroy(); if it is meant to stay, keep its handle";
     let sites = [worst].into_iter().chain(makers).map(|it| it.site);

@@ -9,8 +9,10 @@ use super::split::Part;
 use super::verdict::{Doubt, Judge};
 use crate::base::units;
 use crate::findings::{Finding, Severity, Stake};
+use crate::profile::gpu::State;
 use crate::query::buckets::{counted, merged, scaled};
 use crate::query::figures::total;
+use crate::query::gpu::keepers::Keepers;
 use crate::query::{askers, group};
 
 pub(super) fn finding(judge: &Judge<'_>, part: &Part) -> Finding {
@@ -68,6 +70,7 @@ pub(super) fn finding(judge: &Judge<'_>, part: &Part) -> Finding {
             evidence += &format!("; {} of it at line {line}", bytes(sum(sites)));
         }
     }
+    evidence += &gpu_keepers(judge, &finding, size.gain);
     match survivors(judge, &part.sites) {
         Some((0, _)) => finding = finding.with_figure("old_bytes", 0),
         Some((old, age_ns)) => {
@@ -124,6 +127,34 @@ fn blame_the_caller(judge: &Judge<'_>, finding: &mut Finding, site: SiteId) -> S
         finding.site = Some(caller.into());
         format!(", in its calls of {helper}, whose other callers do not grow")
     }
+}
+
+/// What keeps the textures that seem live, though the program may have dropped their handles.
+fn gpu_keepers(judge: &Judge<'_>, finding: &Finding, gain: u64) -> String {
+    let profile = judge.search.profile;
+    let device = profile
+        .gpu
+        .devices
+        .iter()
+        .find(|it| it.domain == judge.domain);
+    let Some((device, peak)) = device.and_then(|it| Some((it, it.peak.as_ref()?))) else {
+        return String::new();
+    };
+    let keepers = Keepers::of(profile, device);
+    let groups = peak
+        .groups
+        .iter()
+        .filter(|it| it.example.state == State::Live && finding.sites.contains(&it.example.site));
+    let kept = group::rows(groups, |it| keepers.at(&it.example, peak.time_ns)).into_iter();
+    let clauses = kept.filter_map(|(keeper, groups)| {
+        let bytes = total(groups.iter().map(|it| it.amount.bytes));
+        let keeper = keeper.filter(|_| bytes >= gain / 10)?;
+        Some(format!(
+            "; {} is also kept by {keeper}",
+            units::bytes(bytes)
+        ))
+    });
+    clauses.collect()
 }
 
 /// The live bytes that are older than an age, and that age. Absent if nothing is live.

@@ -1,20 +1,25 @@
 //! The GPU tables of a profile, with sites shown as their places in the code.
 
+pub(crate) mod keepers;
+#[cfg(feature = "render")]
+pub(crate) mod legend;
 mod line;
+pub(crate) mod peak;
 pub(crate) mod readings;
 pub(crate) mod transfers;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use memprof_runtime::raw::SiteId;
 use serde::Serialize;
 
 use crate::profile::Profile;
 use crate::profile::gpu::{
-    Adapter, Amount, Device, Evidence, Holders, Kind, Resource, State, States, Sweeps,
+    Adapter, Amount, Device, Evidence, Kind, Resource, State, States, Sweeps,
 };
+use keepers::Keepers;
 pub(crate) use line::Line;
+use peak::PeakTable;
 use readings::ReadingRow;
 use transfers::{MoverRow, TrafficRow};
 
@@ -33,6 +38,7 @@ pub(crate) struct DeviceReport<'a> {
     /// Absent for a device that is only watched.
     pub states: Option<States>,
     pub submissions: u64,
+    pub peak: Option<PeakTable<'a>>,
     pub fullest: Option<ReadingRow<'a>>,
     pub most_fragmented: Option<ReadingRow<'a>>,
     pub latest: Option<ReadingRow<'a>>,
@@ -79,7 +85,7 @@ pub(crate) struct ResourceRow<'a> {
     pub released_ns: Option<u64>,
     /// Until its end, or until the profile.
     pub age_ns: Option<u64>,
-    /// Of a retained resource: what is known to have taken hold of it.
+    /// What can be keeping it, if the program's handle is gone or may be.
     pub held_by: Option<String>,
     pub traffic: Option<TrafficRow>,
 }
@@ -132,7 +138,7 @@ pub(crate) fn is_tracked(profile: &Profile, device: &Device) -> bool {
 
 fn device_report<'a>(profile: &'a Profile, device: &'a Device) -> DeviceReport<'a> {
     let reading = |reading: &'a Option<_>| Some(readings::row(profile, device, reading.as_ref()?));
-    let resources = device.resources.iter();
+    let (resources, keepers) = (device.resources.iter(), Keepers::of(profile, device));
     let failures = device.failures.iter().map(|failure| FailureRow {
         site: failure.site.map(|site| Line::of(profile, site)),
         label: &failure.label,
@@ -148,6 +154,10 @@ fn device_report<'a>(profile: &'a Profile, device: &'a Device) -> DeviceReport<'
         dropped: device.dropped,
         states: is_tracked(profile, device).then_some(device.states),
         submissions: device.submissions,
+        peak: device
+            .peak
+            .as_ref()
+            .map(|it| peak::table(profile, it, &keepers)),
         fullest: reading(&device.fullest),
         most_fragmented: reading(&device.most_fragmented),
         latest: reading(&device.latest),
@@ -156,7 +166,7 @@ fn device_report<'a>(profile: &'a Profile, device: &'a Device) -> DeviceReport<'
         sites: makers(profile, device),
         transfers: transfers::movers(profile, device),
         resources: resources
-            .map(|resource| resource_row(profile, resource))
+            .map(|resource| resource_row(profile, resource, &keepers))
             .collect(),
         failed: device.failed,
         failures: failures.collect(),
@@ -179,7 +189,11 @@ fn makers<'a>(profile: &'a Profile, device: &'a Device) -> Vec<MakerRow<'a>> {
     rows
 }
 
-fn resource_row<'a>(profile: &'a Profile, resource: &'a Resource) -> ResourceRow<'a> {
+fn resource_row<'a>(
+    profile: &'a Profile,
+    resource: &'a Resource,
+    keepers: &Keepers<'_>,
+) -> ResourceRow<'a> {
     let recording = &profile.recording;
     let place = recording
         .sites
@@ -208,28 +222,7 @@ fn resource_row<'a>(profile: &'a Profile, resource: &'a Resource) -> ResourceRow
         dropped_ns: resource.dropped_ns,
         released_ns: resource.released_ns,
         age_ns: until.map(|until| until.saturating_sub(resource.made_ns)),
-        held_by: (resource.state == State::Retained)
-            .then(|| held_by(profile, resource.holders, resource.destroyed)),
+        held_by: keepers.at(resource, recording.taken_ns),
         traffic: resource.traffic.as_deref().map(TrafficRow::new),
-    }
-}
-
-/// What can be holding a retained resource, in words. wgpu does not say which it is.
-pub(crate) fn held_by(profile: &Profile, holders: Holders, destroyed: bool) -> String {
-    let made_at = |what: &str, site: Option<SiteId>| {
-        Some(format!("{what} from {}", Line::of(profile, site?)))
-    };
-    let known = [
-        holders
-            .upload
-            .then(|| "an upload that was not submitted".to_owned()),
-        made_at("a bind group", holders.bind_group),
-        made_at("a view", holders.view),
-    ];
-    let known: Vec<_> = known.into_iter().flatten().collect();
-    match () {
-        () if !known.is_empty() => known.join(", or "),
-        () if destroyed => "work that is not finished and polled".into(),
-        () => "a bare clone, a bind group or view, or work that is not finished and polled".into(),
     }
 }

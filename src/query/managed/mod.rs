@@ -9,11 +9,12 @@ use serde::Serialize;
 use super::sites::{self, Location};
 use crate::profile::Profile;
 use crate::profile::managed::{Backing, Declared, PoolFigures, Uses};
-use purposes::PurposeRow;
+use purposes::{AcrossDomains, PurposeRow};
 
 #[derive(Serialize)]
 pub(crate) struct Tables<'a> {
     pub purposes: Vec<PurposeRow<'a>>,
+    pub purposes_across_domains: Option<AcrossDomains<'a>>,
     pub pools: Vec<PoolRow<'a>>,
     pub declared: Vec<DeclaredRow<'a>>,
 }
@@ -63,9 +64,10 @@ pub(crate) struct BlockRow<'a> {
 }
 
 pub(crate) fn tables(profile: &Profile) -> Tables<'_> {
-    let managed = &profile.managed;
+    let (managed, purposes) = (&profile.managed, purposes::table(profile));
     Tables {
-        purposes: purposes::table(profile),
+        purposes_across_domains: purposes::across_domains(profile, &purposes),
+        purposes,
         pools: managed
             .pools
             .iter()

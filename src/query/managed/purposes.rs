@@ -1,15 +1,17 @@
 //! Each domain's peak, split by purpose.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use memprof_runtime::raw::{DomainId, Site};
+use memprof_runtime::raw::{Domain, DomainId, Interposed, Site};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::profile::Profile;
+use crate::profile::managed::Backing;
 use crate::query::buckets::merged;
 use crate::query::domains;
-use crate::query::figures::{Basis, Metric};
+use crate::query::figures::{Basis, Metric, total};
 use crate::query::group::{self, Group};
 use crate::query::percentiles::Percentiles;
 
@@ -123,4 +125,72 @@ fn row<'a>(
         estimated_f16_saving_bytes: saving(2),
         estimated_int8_saving_bytes: saving(1),
     }
+}
+
+/// The purposes of several domains side by side, each domain at its own peak.
+#[derive(Debug, Serialize)]
+pub(crate) struct AcrossDomains<'a> {
+    pub domains: Vec<&'a str>,
+    /// The largest first, and last what has no purpose.
+    pub rows: Vec<AcrossRow<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct AcrossRow<'a> {
+    pub purpose: Option<&'a str>,
+    /// For each of the domains.
+    pub bytes_at_peak: Vec<u64>,
+    pub total_bytes: u64,
+    /// A bound on the standard error of the total, if a part of it comes from samples.
+    pub standard_error: Option<u64>,
+}
+
+/// `None` unless `rows` has any, and several domains hold a hundredth of the memory each. Address
+/// space, and a domain that is carved from the heap, would count the same bytes twice.
+pub(crate) fn across_domains<'a>(
+    profile: &'a Profile,
+    rows: &[PurposeRow<'a>],
+) -> Option<AcrossDomains<'a>> {
+    let recording = &profile.recording;
+    let is_carved = |id| {
+        (profile.managed.domains.iter()).any(|it| it.domain == id && it.backing == Backing::Heap)
+    };
+    let counted = domains::all(recording).filter(|&(id, it)| {
+        it.frees_unseen.is_none() && it.interposed != Some(Interposed::Mmap) && !is_carved(id)
+    });
+    let mut counted = Vec::from_iter(counted.map(|(_, domain)| domain));
+    let all_bytes = total(counted.iter().map(|it| it.peak_bytes));
+    let is_tagged = |name: &str| rows.iter().any(|row| row.domain == name);
+    counted
+        .retain(|it| is_tagged(&it.name) || it.peak_bytes > all_bytes / 100 || it.name == "host");
+    (counted.len() > 1 && counted.iter().any(|it| is_tagged(&it.name))).then_some(())?;
+
+    let purposes = rows.iter().map(|row| row.purpose).chain([None]);
+    let across = BTreeSet::from_iter(purposes).into_iter().map(|purpose| {
+        let find = |it: &Domain| {
+            rows.iter()
+                .find(|row| row.domain == it.name && row.purpose == purpose)
+        };
+        let share = |it: &&Domain| match find(it) {
+            Some(row) => row.bytes_at_peak,
+            None if purpose.is_none() && !is_tagged(&it.name) => it.peak_bytes,
+            None => 0,
+        };
+        let bytes_at_peak = Vec::from_iter(counted.iter().map(share));
+        let errors = counted
+            .iter()
+            .filter_map(|it| Some(find(it)?.standard_errors?[0]));
+        AcrossRow {
+            purpose,
+            total_bytes: total(bytes_at_peak.iter().copied()),
+            bytes_at_peak,
+            standard_error: errors.reduce(u64::saturating_add),
+        }
+    });
+    let mut across = Vec::from_iter(across.filter(|row| row.total_bytes > 0));
+    across.sort_by_key(|row| (row.purpose.is_none(), Reverse(row.total_bytes)));
+    Some(AcrossDomains {
+        domains: counted.iter().map(|it| it.name.as_str()).collect(),
+        rows: across,
+    })
 }

@@ -7,6 +7,8 @@ use serde::Serialize;
 use super::symbols::{Named, Symbols};
 use crate::profile::Profile;
 use crate::profile::gpu::{self as stored, Amount, Owner, Span, State};
+use crate::query::gpu::legend::{Colour, Legend};
+use crate::query::gpu::peak::PeakRow;
 use crate::query::gpu::readings::{self, ReadingRow};
 use crate::query::gpu::transfers::MoverRow;
 use crate::query::gpu::{self, FailureRow, ResourceRow};
@@ -25,6 +27,8 @@ pub(super) struct Device<'a> {
     readings: Vec<Reading<'a>>,
     /// The name of the reading whose map is shown first.
     telling: Option<&'static str>,
+    /// A heading, and the resources at the peak.
+    peak: Option<(String, Vec<PeakRow<'a>>)>,
     resources: Vec<ResourceRow<'a>>,
     unlisted_resources: usize,
     transfers: Vec<MoverRow<'a>>,
@@ -38,17 +42,21 @@ struct Reading<'a> {
     #[serde(flatten)]
     figures: ReadingRow<'a>,
     remarks: Vec<String>,
-    blocks: Vec<Block>,
+    legend: Vec<(Colour, &'a str)>,
+    blocks: Vec<Block<'a>>,
 }
 
 #[derive(Serialize)]
-struct Block {
+struct Block<'a> {
     bytes: u64,
     used: Amount,
     holes: u64,
-    /// The fields of each [`Span`]: offset, bytes, used bytes, allocations, owner and site.
-    spans: Vec<(u64, u64, u64, u64, Owner, Option<Named>)>,
+    spans: Vec<ShownSpan<'a>>,
 }
+
+/// A [`Span`]'s offset, bytes, used bytes, allocations, owner, site, colour and name.
+#[derive(Serialize)]
+struct ShownSpan<'a>(u64, u64, u64, u64, Owner, Option<Named>, Colour, &'a str);
 
 pub(super) fn devices<'a>(profile: &'a Profile, symbols: &mut Symbols) -> Vec<Device<'a>> {
     let both = profile.gpu.devices.iter().zip(gpu::report(profile).devices);
@@ -66,6 +74,7 @@ pub(super) fn devices<'a>(profile: &'a Profile, symbols: &mut Symbols) -> Vec<De
             evidence,
             readings: readings.collect(),
             telling: readings::most_telling(device).map(|(name, _)| name),
+            peak: report.peak.map(|it| (gpu_words::peak(&it), it.resources)),
             resources,
             unlisted_resources,
             transfers: report.transfers,
@@ -84,7 +93,9 @@ fn reading<'a>(
     symbols: &mut Symbols,
 ) -> Reading<'a> {
     let figures = readings::row(profile, device, reading);
-    let blocks = reading.layout.as_ref().map_or(&[][..], |it| &it.blocks);
+    let no_layout = stored::Layout::default();
+    let layout = reading.layout.as_ref().unwrap_or(&no_layout);
+    let (blocks, legend) = (&layout.blocks, Legend::of(profile, layout));
     let mut remarks = Vec::new();
     if let Some(gaps) = &figures.fragmentation {
         remarks.push(gpu_words::fragmentation(gaps));
@@ -97,13 +108,15 @@ fn reading<'a>(
     }
     let mut span = |it: &Span| {
         let site = it.site.map(|site| symbols.add(profile.location(site)));
-        (
+        ShownSpan(
             it.offset,
             it.bytes,
             it.used_bytes,
             it.allocations,
             it.owner,
             site,
+            legend.colour(it),
+            legend.name(it),
         )
     };
     let blocks = blocks.iter().map(|block| Block {
@@ -117,5 +130,6 @@ fn reading<'a>(
         figures,
         remarks,
         blocks: blocks.collect(),
+        legend: legend.entries,
     }
 }

@@ -23,6 +23,7 @@ pub(super) fn sections(profile: &Profile, report: &GpuReport<'_>, out: &mut Text
         let readings = readings.map(|(name, it)| (name, readings::row(profile, device, it)));
         let readings: Vec<_> = readings.collect();
         section.figures(&readings);
+        section.peak();
         section.allocations(&readings);
         section.states();
         section.resources();
@@ -58,6 +59,37 @@ impl Section<'_> {
             let amount = gpu_words::amount(staging, "buffer");
             (self.out).remark(&format!("The most staging seen was {amount}."));
         }
+    }
+
+    fn peak(&mut self) {
+        let Some(peak) = &self.report.peak else {
+            return;
+        };
+        let rows = peak.resources.iter().map(|row| {
+            [
+                bytes(row.amount.bytes),
+                units::count(row.amount.count),
+                bytes(row.bytes_each),
+                gpu_words::state(row.state).into(),
+                row.shape.unwrap_or(gpu_words::kind(row.kind)).into(),
+                label(row.label),
+                name(row.site),
+            ]
+        });
+        self.table(
+            &gpu_words::peak(peak),
+            "size|count|each|<state|<kind|<label|<site",
+            rows,
+        );
+        let retained = peak
+            .resources
+            .iter()
+            .filter_map(|row| Some([counted(row.amount), label(row.label), row.held_by.clone()?]));
+        self.table(
+            "what else keeps them at the peak",
+            "size|<label|<can be held by",
+            retained,
+        );
     }
 
     fn allocations(&mut self, readings: &[(&str, ReadingRow<'_>)]) {

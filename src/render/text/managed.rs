@@ -4,17 +4,36 @@ use super::writer::{Text, name};
 use super::{MAX_BLOCKS, MAX_ROWS};
 use crate::base::units::{bytes, count, duration, percent};
 use crate::profile::gpu::Amount;
-use crate::query::figures::Metric;
-use crate::query::managed::purposes::PurposeRow;
+use crate::query::figures::{Metric, total};
+use crate::query::managed::purposes::{AcrossDomains, PurposeRow};
 use crate::query::managed::{DeclaredRow, PoolRow, Tables};
 use crate::render::words::cells::{self, or_absent};
 
+const UNTAGGED: &str = "(untagged)";
+
 pub(super) fn sections(tables: &Tables<'_>, out: &mut Text) {
+    (tables.purposes_across_domains.iter()).for_each(|it| across_domains(it, out));
     for rows in tables.purposes.chunk_by(|a, b| a.domain == b.domain) {
         purposes(rows, out);
     }
     pools(&tables.pools, out);
     tables.declared.iter().for_each(|it| declared(it, out));
+}
+
+fn across_domains(AcrossDomains { domains, rows }: &AcrossDomains<'_>, out: &mut Text) {
+    let all_bytes = total(rows.iter().map(|row| row.total_bytes));
+    // A heading must not have the characters that lay a table out.
+    let headings = domains.iter().map(|it| it.replace(['|', '<'], "_"));
+    let columns = format!("total||{}|<purpose", Vec::from_iter(headings).join("|"));
+    let heading = "Purposes, with each domain at its peak";
+    out.section(heading, &columns, (rows, MAX_ROWS), |table, row| {
+        let sum = cells::with_error(Metric::Peak, row.total_bytes, row.standard_error);
+        let parts = row.bytes_at_peak.iter().copied().map(bytes);
+        let cells = [sum, percent(row.total_bytes, all_bytes)]
+            .into_iter()
+            .chain(parts);
+        table.row(cells.chain([name(row.purpose.unwrap_or(UNTAGGED))]));
+    });
 }
 
 fn purposes(rows: &[PurposeRow<'_>], out: &mut Text) {
@@ -33,7 +52,7 @@ fn purposes(rows: &[PurposeRow<'_>], out: &mut Text) {
             under(row.oldest_live_ns),
             estimate(row.estimated_f16_saving_bytes),
             estimate(row.estimated_int8_saving_bytes),
-            name(row.purpose.unwrap_or("(untagged)")),
+            name(row.purpose.unwrap_or(UNTAGGED)),
         ]);
     });
     if (rows.iter()).any(|row| row.estimated_f16_saving_bytes.is_some()) {

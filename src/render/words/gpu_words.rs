@@ -3,6 +3,7 @@
 use crate::base::units;
 use crate::profile::gpu::{Adapter, Amount, Evidence, Kind, Owner, Row, State};
 use crate::query::gpu::DeviceReport;
+use crate::query::gpu::peak::PeakTable;
 use crate::query::gpu::readings::{Fragmentation, PinnedBlock};
 
 pub(crate) fn adapter(adapter: &Adapter) -> String {
@@ -53,6 +54,20 @@ pub(crate) fn amount(amount: Amount, noun: &str) -> String {
         units::bytes(amount.bytes),
         units::counted(amount.count, noun)
     )
+}
+
+/// `at the peak, 1.20 s in: 3.00 MiB in 12 resources`.
+pub(crate) fn peak(peak: &PeakTable<'_>) -> String {
+    let mut all = peak.live;
+    all.merge(peak.retained);
+    let (time, all) = (units::duration(peak.time_ns), amount(all, "resource"));
+    match peak.retained.bytes {
+        0 => format!("at the peak, {time} in: {all}"),
+        bytes => format!(
+            "at the peak, {time} in: {all}, of which {} was dropped",
+            units::bytes(bytes)
+        ),
+    }
 }
 
 pub(crate) fn rate(per_second: f64) -> String {

@@ -1,7 +1,8 @@
 // The GPU section: each device's readings, the map of its blocks, its resources and transfers.
 
-const OWNERS = { live: "live", retained: "dropped but retained", staging: "staging", untracked: "not tracked", wgpu: "wgpu's own" };
-
+const fillStyle = (colour) => (colour.owner ? "" : `--fill:var(--series-${colour.series ?? "rest"})`);
+const coloured = (tag, colour, style = "") => el(`${tag}${colour.owner ? `.owner-${colour.owner}` : ""}`, { style: `${style};${fillStyle(colour)}` });
+const stateBadge = (row) => el(`span.badge.is-${row.state}`, row.state.replace("-", " "));
 const labelText = (label) => label || "(no label)";
 const amountColumn = (title, value) => ({
   title,
@@ -11,7 +12,7 @@ const amountColumn = (title, value) => ({
 });
 
 function gpuSection() {
-  const device = (gpu) => [readingsCard(gpu), failuresCard(gpu), mapCard(gpu), resourcesCard(gpu), transfersCard(gpu)];
+  const device = (gpu) => [readingsCard(gpu), failuresCard(gpu), peakCard(gpu), mapCard(gpu), resourcesCard(gpu), transfersCard(gpu)];
   return profile.gpus.length > 0 && [profile.gpus.map(device), labelsCard()];
 }
 
@@ -35,12 +36,37 @@ function readingsCard({ domain, adapter, readings, evidence }) {
   return tableCard(`${domain}: ${adapter}`, { columns, nothing: "No reading was taken." }, readings, note(evidence, reasons));
 }
 
+function peakCard({ domain, peak }) {
+  if (!peak) return null;
+  const [title, rows] = peak;
+  const columns = [
+    { title: "Label", kind: "name", value: (row) => row.label, cell: (row) => symbolName({ function: labelText(row.label), file: row.shape ?? row.kind }) },
+    numberColumn("Size", (row) => row.bytes, bytes),
+    numberColumn("Count", (row) => row.count, count),
+    numberColumn("Each", (row) => row.bytes_each, bytes),
+    textColumn("State", (row) => row.state, { cell: stateBadge }),
+    textColumn("Purpose", (row) => row.purpose, { optional: true }),
+    siteColumn((row) => row.site),
+    textColumn("Can be held by", (row) => row.held_by, { optional: true }),
+  ];
+  return tableCard(`${domain} ${title}`, { columns, sortBy: "Size" }, rows);
+}
+
+function mapLegend({ legend, blocks }) {
+  const hasRetained = blocks.some((block) => block.spans.some((span) => span[4] === "retained"));
+  return el(
+    ".legend",
+    legend.map(([colour, name]) => el("span", coloured("span.swatch", colour), name)),
+    hasRetained && el("span", swatch("owner-free.hatched"), "dropped but retained"),
+    el("span", swatch("owner-free"), "free"),
+  );
+}
+
 function mapCard({ domain, readings, telling }) {
   const mapped = readings.filter((reading) => reading.blocks.length);
   if (!mapped.length) return null;
   const chosen = new Choice(mapped.find((reading) => reading.name === telling) ?? mapped[0]);
   const [body, spans] = [el("div"), new WeakMap()];
-  const legend = el(".legend", Object.entries({ ...OWNERS, free: "free" }).map(([owner, name]) => el("span", swatch(`owner-${owner}`), name)));
   chosen.watch((reading) => {
     const widest = highest(reading.blocks.map((block) => block.bytes));
     const others = [{ label: "tracked resources", amount: reading.tracked }, ...reading.others].filter((row) => row.amount.count);
@@ -49,24 +75,25 @@ function mapCard({ domain, readings, telling }) {
       body,
       el("p", reading.remarks.join(" ")),
       el(".block-map", { tabindex: 0, role: "group", "aria-label": "Blocks" }, reading.blocks.map((block) => blockBar(block, widest, spans))),
-      legend,
+      mapLegend(reading),
       el("details", el("summary", "Allocations by label"), new Table({ label: "Allocations", columns, sortBy: "Bytes" }).show(others).element),
     );
   });
   withTip(body, (target) => {
     const span = spans.get(target);
-    return span && [span.site != null && symbolName(profile.symbols[span.site]), el("div", `${bytes(span.used)} in ${counted(span.allocations, "allocation")}, ${OWNERS[span.owner]}`)];
+    return span && [span.site != null && symbolName(profile.symbols[span.site]), el("div", `${span.name}: ${bytes(span.used)} in ${counted(span.allocations, "allocation")}${span.owner === "retained" ? ", dropped but retained" : ""}`)];
   });
   return card(`${domain}: blocks of wgpu's allocator`, picker("Reading", chosen, mapped.map((it) => [it, it.name])), body);
 }
 
 function blockBar(block, widest, spans) {
   const share = (part) => `${(100 * part) / block.bytes}%`;
-  const piece = ([offset, length, used, allocations, owner, site]) => {
+  const piece = ([offset, length, used, allocations, owner, site, colour, name]) => {
     // A span that takes in the gaps between its allocations is paler by their share.
     const style = `left:${share(offset)};width:${share(length)};opacity:${Math.max(0.25, used / length)}`;
-    const element = el(`span.owner-${owner}`, { style });
-    spans.set(element, { used, allocations, owner, site });
+    const element = coloured(owner === "retained" ? "span.hatched" : "span", colour, style);
+    if (length > widest / 25) element.textContent = name;
+    spans.set(element, { used, allocations, owner, site, name });
     return element;
   };
   const used = `${percent(block.used.bytes, block.bytes)} used by ${counted(block.used.count, "allocation")}, ${counted(block.holes, "hole")}`;
@@ -82,7 +109,7 @@ function resourcesCard({ domain, resources, unlisted_resources: unlisted }) {
   const columns = [
     { title: "Label", kind: "name", value: (row) => row.label, cell: (row) => symbolName({ function: labelText(row.label), file: `#${row.id} ${row.shape ?? row.kind}` }) },
     numberColumn("Size", (row) => row.bytes, bytes),
-    textColumn("State", (row) => row.state, { cell: (row) => el(`span.badge.is-${row.state}`, row.state.replace("-", " ")) }),
+    textColumn("State", (row) => row.state, { cell: stateBadge }),
     numberColumn("Made", (row) => row.made_ns, duration),
     numberColumn("Dropped", (row) => row.dropped_ns, duration, { optional: true }),
     { title: "Life", kind: "picture", cell: (row) => (row.state === "unobserved" ? null : lifeBar(row.made_ns, ended(row))) },

@@ -1,8 +1,20 @@
 // What the program said of its memory: purposes, pools and declared domains.
 
 function managedSection() {
-  const cards = [purposesCard(), poolsCard(), ...profile.declared.flatMap(declaredCards)].filter(Boolean);
+  const cards = [acrossDomainsCard(), purposesCard(), poolsCard(), ...profile.declared.flatMap(declaredCards)].filter(Boolean);
   return cards.length > 0 && cards;
+}
+
+function acrossDomainsCard() {
+  if (!profile.purposes_across_domains) return null;
+  const { domains, rows } = profile.purposes_across_domains;
+  const all = rows.reduce((sum, row) => sum + row.total_bytes, 0);
+  const columns = [
+    textColumn("Purpose", (row) => row.purpose ?? "(untagged)"),
+    { title: "Total", value: (row) => row.total_bytes, cell: (row) => [estimate(bytes, row.total_bytes, row.standard_error), meter(row.total_bytes, all)] },
+    ...domains.map((name, at) => numberColumn(name, (row) => row.bytes_at_peak[at], bytes)),
+  ];
+  return tableCard("Purposes, with each domain at its peak", { columns }, rows);
 }
 
 function purposesCard() {

@@ -4,6 +4,8 @@
 pub(super) const LISTED_HELD: usize = 20_000;
 /// Ended resources that a profile lists: the largest.
 pub(super) const LISTED_ENDED: usize = 2_000;
+/// Groups of like resources at the peak that a profile lists: the largest.
+pub(super) const PEAK_GROUPS: usize = 2_000;
 /// Failed creations that a profile lists: the first.
 pub(super) const LISTED_FAILURES: usize = 16;
 /// Bytes of a label that are kept.

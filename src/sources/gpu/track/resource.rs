@@ -138,6 +138,7 @@ impl Entry {
             dropped_ns: self.dropped_ns,
             released_ns: None,
             destroyed: self.destroyed,
+            is_plain: self.custody == Custody::Bare,
             holders: self.holders(submissions),
             traffic: self.traffic.as_ref().map(|traffic| Box::new(traffic.sums)),
         }

@@ -30,7 +30,7 @@ pub(super) enum Occasion {
     Asked,
     /// Memory is at a new high and about to fall. Each high is an eighth over the last.
     High,
-    /// A creation would set a new peak, unless something was released unnoticed.
+    /// Memory is at a new peak, or a creation would set one unless something was released unnoticed.
     Peak,
     /// The next point of the timeline.
     Tick,

@@ -11,7 +11,7 @@ use super::label::{self, Label};
 use super::limits::LISTED_FAILURES;
 use super::memory::GpuMemory;
 use super::registry::{Arrival, Parting, Registry};
-use super::resource::{Identity, NameUsage, ResourceId};
+use super::resource::{Custody, Identity, NameUsage, ResourceId};
 use super::sweeper::{Occasion, Probe, Sweeper};
 use super::traffic::{Route, Transfer};
 use crate::base::locks;
@@ -43,7 +43,8 @@ pub(crate) struct Tracker {
 struct Books {
     registry: Registry,
     sweeper: Sweeper,
-    peak_bytes: u64,
+    /// The peak that the allocator was last read at.
+    read_peak_bytes: u64,
     unsubmitted_bytes: u64,
     /// The requested and the unsubmitted bytes when each last caused a reading.
     highs: (u64, u64),
@@ -106,7 +107,7 @@ impl Tracker {
     pub(crate) fn expect(&self, bytes: u64) -> ResourceId {
         self.with_books(|books| {
             let requested = books.registry.requested_bytes().saturating_add(bytes);
-            if books.registry.has_unsettled() && requested > books.peak_bytes {
+            if books.registry.has_unsettled() && requested > books.registry.peak_bytes() {
                 self.sweep(books, Occasion::Peak);
             }
         });
@@ -122,7 +123,7 @@ impl Tracker {
     /// Records a resource at the caller's stack.
     pub(crate) fn insert(&self, arrival: Arrival) -> Option<ResourceId> {
         let (id, identity) = (arrival.id, arrival.identity);
-        let adopted = arrival.adopted;
+        let (adopted, custody) = (arrival.adopted, arrival.custody);
         let label = internal(|| super::families::of(arrival.label.text()));
         let mark = label.with(MarkId::default());
         let record = || domain::record_marked(self.domain, arrival.spec.bytes, mark);
@@ -140,21 +141,33 @@ impl Tracker {
             {
                 domain::mark_frees_unseen(self.domain, "this wgpu backend does not show drops");
             }
-            books.peak_bytes = books.peak_bytes.max(books.registry.requested_bytes());
+            // Nothing will announce its drop.
+            if custody == Custody::Bare {
+                self.read_if_high(&mut books);
+            }
         });
         Some(id)
     }
 
     /// Takes a reading if memory is at a new high, before a drop or a submission lowers it.
     pub(crate) fn before_fall(&self) {
-        self.with_books(|books| {
-            let now = (books.registry.requested_bytes(), books.unsubmitted_bytes);
-            let is_high = |now: u64, high: u64| now > high + high / 8;
-            if is_high(now.0, books.highs.0) || is_high(now.1, books.highs.1) {
-                books.highs = (books.highs.0.max(now.0), books.highs.1.max(now.1));
-                self.sweep(books, Occasion::High);
-            }
-        });
+        self.with_books(|books| self.read_if_high(books));
+    }
+
+    fn read_if_high(&self, books: &mut Books) {
+        let now = (books.registry.requested_bytes(), books.unsubmitted_bytes);
+        let is_high = |now: u64, high: u64| now > high + high / 8;
+        let occasion = if is_high(now.0, books.highs.0) || is_high(now.1, books.highs.1) {
+            books.highs = (books.highs.0.max(now.0), books.highs.1.max(now.1));
+            Occasion::High
+        } else if now.0 == books.registry.peak_bytes() && now.0 > books.read_peak_bytes {
+            Occasion::Peak
+        } else {
+            return;
+        };
+        if self.sweep(books, occasion) {
+            books.read_peak_bytes = books.read_peak_bytes.max(now.0);
+        }
     }
 
     pub(crate) fn part(&self, id: ResourceId, parting: Parting, freed: bool) {
@@ -302,13 +315,15 @@ impl Tracker {
         })
     }
 
-    fn sweep(&self, books: &mut Books, occasion: Occasion) {
-        if books
+    /// False if it is too soon for that.
+    fn sweep(&self, books: &mut Books, occasion: Occasion) -> bool {
+        let is_allowed = books
             .sweeper
-            .allows(occasion, books.registry.len(), now_ns())
-        {
+            .allows(occasion, books.registry.len(), now_ns());
+        if is_allowed {
             self.sweep_with(books, Some(&*self.probe), occasion);
         }
+        is_allowed
     }
 
     fn sweep_with(&self, books: &mut Books, probe: Option<&dyn Probe>, why: Occasion) -> GpuMemory {
@@ -327,7 +342,7 @@ impl Books {
         Self {
             registry: Registry::new(name_usage),
             sweeper: Sweeper::default(),
-            peak_bytes: 0,
+            read_peak_bytes: 0,
             unsubmitted_bytes: 0,
             highs: (0, 0),
             failures: Vec::new(),

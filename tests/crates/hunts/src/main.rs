@@ -31,6 +31,7 @@ hunts! {
     map_no_shrink,
     mapped_weights,
     pinned_pages,
+    rayon_scope,
     rc_cycle,
     regrowth_advice,
     slack_cache,

@@ -7,6 +7,7 @@
 //!              └─ no way to tell ───────────────────────► handle dropped
 //! ```
 
+mod peak;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -49,6 +50,7 @@ pub(super) struct Registry {
     by_identity: FxHashMap<Identity, ResourceId>,
     /// The largest of the resources that ended; of equals, the earliest.
     ended: BTreeMap<(u64, Reverse<ResourceId>), Resource>,
+    peak: peak::AtPeak,
     makers: Makers,
     movers: Movers,
     name_usage: NameUsage,
@@ -64,6 +66,7 @@ impl Registry {
             entries: FxHashMap::default(),
             by_identity: FxHashMap::default(),
             ended: BTreeMap::new(),
+            peak: peak::AtPeak::default(),
             makers: Makers::default(),
             movers: Movers::default(),
             name_usage,
@@ -80,6 +83,11 @@ impl Registry {
     /// The bytes of the resources that are live or retained.
     pub(super) fn requested_bytes(&self) -> u64 {
         self.states().live.bytes + self.states().retained.bytes
+    }
+
+    /// The most that they have been.
+    pub(super) fn peak_bytes(&self) -> u64 {
+        self.peak.bytes()
     }
 
     pub(super) fn len(&self) -> usize {
@@ -128,6 +136,7 @@ impl Registry {
         self.unsettled += usize::from(entry.is_unsettled());
         self.by_identity.insert(entry.identity, entry.id);
         self.entries.insert(entry.id, entry);
+        self.peak.offer(&self.makers.states, now);
         true
     }
 
@@ -186,6 +195,8 @@ impl Registry {
         }
         self.unsettled -= usize::from(entry.is_unsettled());
         self.makers.moved(&entry, state, self.submissions);
+        self.peak
+            .count(&entry, |it| it.describe(self.name_usage, self.submissions));
         entry.dropped_ns = entry.dropped_ns.or(dropped_ns);
         self.list_ended(&entry, state, now);
     }
@@ -266,11 +277,13 @@ impl Registry {
         let mut held: Vec<_> = self.entries.values().collect();
         held.sort_unstable_by_key(|entry| (Reverse(entry.spec.bytes), entry.id));
         let held = held.into_iter().take(LISTED_HELD);
-        let held = held.map(|entry| entry.describe(self.name_usage, self.submissions));
+        let describe = |entry: &Entry| entry.describe(self.name_usage, self.submissions);
+        let held = held.map(describe);
         let mut resources: Vec<_> = held.chain(self.ended.values().cloned()).collect();
         resources.sort_unstable_by_key(|resource| resource.id);
         Device {
             resources,
+            peak: self.peak.describe(&self.entries, describe),
             states: self.makers.states,
             makers: self
                 .makers

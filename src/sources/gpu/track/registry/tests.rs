@@ -155,3 +155,44 @@ fn past_the_limit_the_largest_ended_resources_stay_listed_and_totals_stay_whole(
     );
     assert_eq!(device.states.released.bytes, count * (count + 1) / 2);
 }
+
+#[test]
+fn the_peak_has_what_a_copy_at_each_high_would_have() {
+    for seed in 0..50 {
+        let (mut random, mut registry) = (fastrand::Rng::with_seed(seed), holding([]));
+        let (mut held, mut at_peak) = (BTreeMap::new(), Vec::new());
+        let bytes = |all: &[(u64, State)]| all.iter().map(|it| it.0).sum::<u64>();
+        for now in 1..200 {
+            match random
+                .choice(held.keys().copied())
+                .filter(|_| random.bool())
+            {
+                None => {
+                    let size = random.u64(1..5);
+                    registry.insert(arrival(now, size, true), SiteId(9), None, now);
+                    held.insert(now, (size, State::Live));
+                }
+                Some(id) if random.bool() => {
+                    registry.part(ResourceId(id), Parting::Destroy, false, now);
+                    held.entry(id).and_modify(|it| it.1 = State::Retained);
+                }
+                Some(id) => {
+                    registry.part(ResourceId(id), Parting::Drop, true, now);
+                    held.remove(&id);
+                }
+            }
+            let copy = Vec::from_iter(held.values().copied());
+            if bytes(&copy) > bytes(&at_peak) {
+                at_peak = copy;
+            }
+        }
+        let groups = registry.describe().peak.unwrap().groups;
+        let each = groups
+            .iter()
+            .flat_map(|it| vec![(it.example.bytes, it.example.state); it.amount.count as usize]);
+        let mut each = Vec::from_iter(each);
+        each.sort();
+        at_peak.sort();
+        assert_eq!(each, at_peak, "seed {seed}");
+    }
+}

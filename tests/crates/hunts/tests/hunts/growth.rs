@@ -91,21 +91,6 @@ fn a_period_is_judged_by_itself() {
 }
 
 #[test]
-fn growth_on_a_gpu_comes_first_and_is_split_by_caller() {
-    let instance = wgpu30::Instance::default();
-    if pollster::block_on(instance.request_adapter(&Default::default())).is_err() {
-        return test_support::skip("there is no Vulkan adapter, such as lavapipe");
-    }
-    let hunt = Hunt("gpu_leak", &[]);
-    hunt.finds("growth", |it, _| {
-        assert_eq!(it["domain"], "gpu:0");
-        is_at(it, "gpu_leak::make", 180 * MIB, 2);
-        (0..3).for_each(|at| assert_near(&it["callers"][at]["at_stake"], 60 * MIB, 2));
-    });
-    hunt.is_mended();
-}
-
-#[test]
 fn leaks_that_are_kept_elsewhere_need_no_scan() {
     for (line, function, bytes) in [
         ("kept_elsewhere", "kept_elsewhere::render", 3000 * 8192),

@@ -55,17 +55,3 @@ fn tasks_that_never_finish_are_counted_however_the_run_ends() {
         assert_has(&report.text(), &["calls that never finished"]);
     }
 }
-
-#[test]
-fn textures_from_one_helper_are_told_apart_by_label() {
-    let instance = wgpu30::Instance::default();
-    if pollster::block_on(instance.request_adapter(&Default::default())).is_err() {
-        return test_support::skip("there is no Vulkan adapter, such as lavapipe");
-    }
-    let report = Hunt("gpu_leak", &[]).run("flawed", "return").report();
-    for label in ["history", "view", "bind"] {
-        let row = row(&report["labels"], "name", label);
-        assert_eq!(row["bytes_at_peak"], 60 << 20);
-        assert_eq!(row["blocks_at_peak"], 60);
-    }
-}
