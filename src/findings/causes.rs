@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::{Finding, FindingKind as Kind, Severity, Stake};
 use crate::profile::Profile;
 use crate::profile::managed::Backing;
+use crate::query::{askers, gpu};
 
 /// Overhead ranks like an eighth of as many bytes of the program's own.
 const OVERHEAD_FACTOR: u64 = 8;
@@ -46,13 +47,34 @@ pub(super) fn without_what_is_carved(profile: &Profile, findings: &mut Vec<Findi
     findings.retain(|it| it.domain != "host" || cause(it).is_none_or(|it| !carved.contains(&it)));
 }
 
+/// wgpu and the driver keep a little on the heaps for each resource, so that grows with a GPU's leak.
+pub(super) fn without_gpu_bookkeeping(profile: &Profile, findings: &mut Vec<Finding>) {
+    let is_on_gpu = |it: &Finding| {
+        profile
+            .gpu
+            .devices
+            .iter()
+            .any(|device| gpu::domain_name(profile, device) == it.domain)
+    };
+    let growths = findings
+        .iter()
+        .filter(|it| it.kind == Kind::Growth && is_on_gpu(it));
+    let Some(most) = growths.map(Finding::stake).max() else {
+        return;
+    };
+    let is_wgpus = |&&site: &&_| askers::frames(profile, site).any(gpu::is_wgpus);
+    findings.retain(|it| {
+        let is_small_growth = it.kind == Kind::Growth && !is_on_gpu(it) && it.stake() < most / 20;
+        !is_small_growth || it.sites.iter().filter(is_wgpus).count() <= it.sites.len() / 2
+    });
+}
+
 pub(super) fn one_for_each(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by(by_rank);
     findings.sort_by_key(|it| it.kind.precedence());
     let mut kept: Vec<Finding> = Vec::new();
     for finding in findings {
         match kept.iter_mut().find(|first| explains(first, &finding)) {
-            Some(first) if first.domain != finding.domain => {}
             Some(first) if first.kind == Kind::Growth && finding.kind == Kind::Growth => {
                 add_growth(first, &finding);
             }
@@ -72,14 +94,6 @@ fn explains(first: &Finding, other: &Finding) -> bool {
     let (Some(a), Some(b)) = (&first.site, &other.site) else {
         return false;
     };
-    // wgpu keeps a little on the heap for each resource.
-    let is_bookkeeping = first.domain.starts_with("gpu:") && other.stake() < first.stake() / 20;
-    if (first.kind, other.kind) == (Kind::Growth, Kind::Growth)
-        && is_bookkeeping
-        && first.domain != other.domain
-    {
-        return a.function == b.function;
-    }
     if first.domain != other.domain || a.function != b.function {
         return false;
     }

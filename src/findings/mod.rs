@@ -97,6 +97,7 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
     findings.retain(|it| it.standard_error <= Some(it.stake() / 2));
     findings.retain(|it| it.is_in(profile));
     causes::without_what_is_carved(profile, &mut findings);
+    causes::without_gpu_bookkeeping(profile, &mut findings);
     causes::one_for_each(holders::explain(profile, scans, findings))
 }
 

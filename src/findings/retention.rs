@@ -3,7 +3,7 @@
 use memprof_runtime::raw::{DomainId, Gauge, HeldBlocks, HistoryPoint, SiteId, Snapshot};
 
 use super::small_blocks::MOST_OVERHEAD_BYTES;
-use super::{Finding, Search, Stake, Thresholds};
+use super::{Finding, Search, Severity, Stake, Thresholds};
 use crate::base::units::{self, bytes};
 use crate::profile::resident::{Look, Split};
 use crate::profile::{Profile, Reason};
@@ -28,7 +28,13 @@ pub(super) fn judge(search: &Search<'_>) -> Option<Finding> {
     };
     let excess = |split: &Split| {
         let excess = free(split).saturating_add(rest(split));
-        Some(excess).filter(|&it| it >= limits.retention_bytes && it >= split.live_bytes())
+        let elsewhere = if is_elsewhere {
+            split.unexplained_bytes()
+        } else {
+            0
+        };
+        let in_use = split.live_bytes().saturating_add(elsewhere);
+        Some(excess).filter(|&it| it >= limits.retention_bytes.max(in_use))
     };
     let mut moments = Vec::from_iter(lasting(profile, limits, excess));
     moments.extend(at_the_end(profile, limits));
@@ -61,8 +67,15 @@ pub(super) fn judge(search: &Search<'_>) -> Option<Finding> {
         bytes(split.bytes),
         resident::described(split, &[])
     );
+    // It is about the process, whose resident set may be mostly a driver's or files.
+    let severity = match stake {
+        _ if stake >= split.bytes / 2 => Severity::High,
+        _ if stake >= split.bytes / 4 => Severity::Medium,
+        _ => Severity::Low,
+    };
     let mut finding = Finding {
         evidence,
+        severity,
         ..finding
     };
     let figures = [

@@ -105,8 +105,7 @@ impl<'a> Keepers<'a> {
         let makers = BTreeSet::from_iter(textures.map(|it| it.site));
         let makers = Vec::from_iter(makers.into_iter().map(|site| (site, outermost_first(site))));
 
-        let is_view =
-            |it: &Symbol| it.function.contains("wgpu::") && it.function.ends_with("::create_view");
+        let is_view = |it: &Symbol| super::is_wgpus(it) && it.function.ends_with("::create_view");
         let mut matched = FxHashMap::<_, Vec<_>>::default();
         for view in group::sites(recording, DomainId::HOST).filter_map(|share| share.site) {
             if askers::frames(profile, view).any(is_view) {

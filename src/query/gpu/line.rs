@@ -24,16 +24,25 @@ impl<'a> Line<'a> {
         let frames = site
             .into_iter()
             .flat_map(|site| calls.frames(site.place.stack));
-        let mut below = frames
-            .map(|id| calls.symbol(id))
-            .take_while(|&frame| frame != location);
+        let below = frames.map(|id| calls.symbol(id));
+        // The innermost, but nothing that wgpu itself called.
         let via = below
-            .find(|frame| frame.origin == Origin::Dependency && !only_passes_on(&frame.function));
+            .take_while(|&frame| frame != location)
+            .fold(None, |via, frame| {
+                let is_asker =
+                    frame.origin == Origin::Dependency && !only_passes_on(&frame.function);
+                via.or(is_asker.then_some(frame))
+                    .filter(|_| !is_wgpus(frame))
+            });
         Self { location, via }
     }
 }
 
-/// Whether a function is wgpu's, or a framework's wrapper of the same name.
+pub(crate) fn is_wgpus(frame: &Symbol) -> bool {
+    frame.function.trim_start_matches('<').starts_with("wgpu::")
+}
+
+/// Whether a function is a framework's wrapper of one of wgpu's, with the same name.
 fn only_passes_on(function: &str) -> bool {
     const CALLS: [&str; 5] = [
         "create_buffer",
@@ -43,8 +52,7 @@ fn only_passes_on(function: &str) -> bool {
         "write_texture",
     ];
     let name = function.rsplit("::").next().unwrap_or(function);
-    function.trim_start_matches('<').starts_with("wgpu::")
-        || CALLS.iter().any(|call| name.starts_with(call))
+    CALLS.iter().any(|call| name.starts_with(call))
 }
 
 impl fmt::Display for Line<'_> {

@@ -18,7 +18,7 @@ use crate::profile::gpu::{
     Adapter, Amount, Device, Evidence, Kind, Resource, State, States, Sweeps,
 };
 use keepers::Keepers;
-pub(crate) use line::Line;
+pub(crate) use line::{Line, is_wgpus};
 use peak::PeakTable;
 use readings::ReadingRow;
 use transfers::{MoverRow, TrafficRow};

@@ -12,7 +12,7 @@ const amountColumn = (title, value) => ({
 });
 
 function gpuSection() {
-  const device = (gpu) => [readingsCard(gpu), failuresCard(gpu), peakCard(gpu), mapCard(gpu), resourcesCard(gpu), transfersCard(gpu)];
+  const device = (gpu) => [readingsCard(gpu), failuresCard(gpu), gpuPeakCard(gpu), mapCard(gpu), resourcesCard(gpu), transfersCard(gpu)];
   return profile.gpus.length > 0 && [profile.gpus.map(device), labelsCard()];
 }
 
@@ -36,7 +36,7 @@ function readingsCard({ domain, adapter, readings, evidence }) {
   return tableCard(`${domain}: ${adapter}`, { columns, nothing: "No reading was taken." }, readings, note(evidence, reasons));
 }
 
-function peakCard({ domain, peak }) {
+function gpuPeakCard({ domain, peak }) {
   if (!peak) return null;
   const [title, rows] = peak;
   const columns = [

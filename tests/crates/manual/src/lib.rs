@@ -22,6 +22,7 @@ pages! {
     gpu = "docs/gpu.md",
     leak = "docs/leak.md",
     manage = "docs/manage.md",
+    models = "docs/models.md",
     production = "docs/production.md",
     rss = "docs/rss.md",
     scopes = "docs/scopes.md",
@@ -62,7 +63,7 @@ mod tests {
             );
             assert_eq!(
                 text.contains(",ignore"),
-                path == "docs/gpu-frameworks.md",
+                ["docs/gpu-frameworks.md", "docs/models.md"].contains(&&*path),
                 "{path}"
             );
         }

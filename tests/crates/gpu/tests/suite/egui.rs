@@ -90,3 +90,24 @@ fn egui_draws_the_same_pixels_and_is_named_in_the_flamegraph() {
     }
     assert_eq!(rig.live_and_retained(), (0, 0));
 }
+
+#[test]
+fn a_small_texture_that_a_library_makes_in_each_frame_is_no_finding() {
+    let Some(rig) = Rig::vulkan() else { return };
+    let (device, format) = (rig.device.to_plain(), wgpu::TextureFormat::Rgba8Unorm);
+    let mut renderer = egui_wgpu::Renderer::new(&device, format, Default::default());
+    let image = egui::ColorImage::filled([16, 16], egui::Color32::RED);
+    let delta = egui::epaint::ImageDelta::full(image, Default::default());
+    for _ in 0..100 {
+        renderer.update_texture(&device, &rig.queue, egui::TextureId::Managed(1), &delta);
+        rig.queue.submit([]);
+        device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    }
+    let report = rig.report();
+    assert!(number(&report.totals["allocations"]) >= 100);
+    let findings = report.profile.findings();
+    let mut on_device = findings
+        .iter()
+        .filter(|it| Some(it.domain()) == rig.device.domain());
+    assert!(on_device.next().is_none(), "{findings:#?}");
+}

@@ -62,3 +62,30 @@ fn a_label_stays_through_a_pool_and_a_purpose() {
     assert_eq!(live(By::Label), ["tiles 4096", "weights 8192"]);
     assert_eq!(live(By::Purpose), ["parameters 8192", "pool 4096"]);
 }
+
+#[test]
+fn one_table_has_a_purpose_on_the_host_and_on_the_gpu() {
+    let Some(rig) = Rig::vulkan() else { return };
+    let _guard = Purpose::new("on both").scope("on both");
+    // More than any other test holds, so that this is the host's peak.
+    let _held = (
+        rig.buffer("tensor", 3 * MIB),
+        Vec::<u8>::with_capacity(1 << 30),
+    );
+    let json = test_support::json(&memprof::snapshot());
+    let table = &json["purposes_across_domains"];
+    let row = test_support::row(&table["rows"], "purpose", "on both");
+    let share = |domain: &str| {
+        let at = table["domains"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .position(|it| it == domain);
+        row["bytes_at_peak"][at.unwrap()].as_u64().unwrap()
+    };
+    assert_eq!(
+        (share("host") / MIB, share(rig.device.domain().unwrap())),
+        (1024, 3 * MIB)
+    );
+    assert_eq!(row["total_bytes"], share("host") + 3 * MIB);
+}
