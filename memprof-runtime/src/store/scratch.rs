@@ -71,6 +71,15 @@ impl<T: Copy> Scratch<T> {
         self.len = self.len.min(len);
     }
 
+    /// Asks the processor for an entry that is about to be used. It may be past the end.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, at: impl TryInto<usize>) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let entry = self.start.as_ptr().wrapping_add(at.try_into().unwrap_or(0));
+        // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(entry.cast()) };
+    }
+
     #[cold]
     fn make_room(&mut self, bytes: usize) -> Option<()> {
         const { assert!(align_of::<T>() <= PAGE && size_of::<T>() > 0) };

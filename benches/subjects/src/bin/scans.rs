@@ -52,8 +52,10 @@ fn child(task: &str, size: u64) {
     }
     let usage = getrusage(UsageWho::RUSAGE_SELF).unwrap();
     let cpu_ns = (usage.user_time() + usage.system_time()).num_nanoseconds();
-    let (wall_ns, resident_bytes) = (start.elapsed().as_nanos() as u64, resident_bytes());
-    let report: Value = serde_json::from_str(&memprof::snapshot().report_json().unwrap()).unwrap();
+    let wall_ns = start.elapsed().as_nanos() as u64;
+    // Just after a scan, no other is under way with memory of its own.
+    let (profile, resident_bytes) = (memprof::snapshot(), resident_bytes());
+    let report: Value = serde_json::from_str(&profile.report_json().unwrap()).unwrap();
     let scan = report["scans"].as_array().and_then(|scans| scans.last());
     println!(
         "{}",

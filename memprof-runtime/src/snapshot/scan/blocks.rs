@@ -203,6 +203,29 @@ impl Directory {
     /// The block that `address` is in or, failing that, at the end of.
     #[inline]
     pub(super) fn find(&self, blocks: &[Block], address: usize) -> Option<BlockId> {
+        let slice = self.slice(address)?;
+        let (low, high) = (self.slices[slice] as usize, self.slices[slice + 1] as usize);
+        let after = low + blocks[low..=high].partition_point(|block| block.start <= address);
+        let at = after.checked_sub(1)?;
+        (address <= blocks[at].end()).then_some(at as BlockId)
+    }
+
+    /// PERF: fetches what finding these addresses will read, so that the waits overlap.
+    #[inline]
+    pub(super) fn prefetch(&self, blocks: &Scratch<Block>, addresses: &[usize]) {
+        let near = addresses
+            .iter()
+            .filter(|address| self.span.contains(address));
+        let slices = near.filter_map(|&address| self.slice(address));
+        slices.clone().for_each(|slice| self.slices.prefetch(slice));
+        for first in slices.map(|slice| self.slices[slice]) {
+            blocks.prefetch(first);
+            blocks.prefetch(first + 3);
+        }
+    }
+
+    #[inline]
+    fn slice(&self, address: usize) -> Option<usize> {
         let after = self
             .regions
             .partition_point(|region| region.start <= address);
@@ -210,11 +233,7 @@ impl Directory {
             .regions
             .get(after.checked_sub(1)?)
             .filter(|it| address <= it.end)?;
-        let slice = region.first_slice + ((address - region.start) >> region.shift);
-        let (low, high) = (self.slices[slice] as usize, self.slices[slice + 1] as usize);
-        let after = low + blocks[low..=high].partition_point(|block| block.start <= address);
-        let at = after.checked_sub(1)?;
-        (address <= blocks[at].end()).then_some(at as BlockId)
+        Some(region.first_slice + ((address - region.start) >> region.shift))
     }
 }
 

@@ -5,7 +5,7 @@
 //! elements of one size.
 
 use super::blocks::BlockId;
-use super::graph::{Edge, Graph, Link, Standing};
+use super::graph::{Edge, Graph, Link, Lookahead, Standing};
 use super::usage::Usage;
 use crate::store::{Scratch, mix};
 
@@ -32,8 +32,10 @@ impl<'a> Fields<'a> {
             let count = &mut pointers[edge.target as usize];
             *count = count.saturating_add(1);
         }
+        let mut ahead = Lookahead::default();
         for source in sources {
             for edge in used(source) {
+                ahead.keep_ahead_of(graph, &edge, |target| graph.blocks.prefetch(target));
                 let place = fields.place(graph, source, &edge);
                 let (all, alone) = &mut fields.votes[place];
                 *all += 1;

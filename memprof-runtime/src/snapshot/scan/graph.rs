@@ -141,7 +141,7 @@ impl Graph {
             .try_for_each(|&word| self.words.push(word))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn edge(&self, id: EdgeId) -> Edge {
         let word = |at: u32| self.words[(id + at) as usize];
         let link = match word(0) >> KIND_SHIFT {
@@ -192,6 +192,22 @@ impl Graph {
         std::iter::from_fn(move || cursor.next(self))
     }
 
+    /// To be called with a source some steps before [`Self::prefetch_edges`] is.
+    #[inline]
+    pub(super) fn prefetch_source(&self, source: SourceId) {
+        self.firsts.prefetch(source);
+    }
+
+    #[inline]
+    pub(super) fn prefetch_edges(&self, source: SourceId) {
+        self.words.prefetch(self.cursor(source).next);
+    }
+
+    #[inline]
+    pub(super) fn prefetch_edge(&self, id: EdgeId) {
+        self.words.prefetch(id);
+    }
+
     pub(super) fn set_standing(&mut self, edge: &Edge, standing: Standing) {
         self.words[edge.id as usize + 1] = (standing as u32) << STANDING_SHIFT | edge.offset;
     }
@@ -214,10 +230,40 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    #[inline]
+    #[inline(always)]
     pub(super) fn next(&mut self, graph: &Graph) -> Option<Edge> {
         let edge = (self.next < self.end).then(|| graph.edge(self.next))?;
         self.next += LENGTHS[(graph.words[edge.id as usize] >> KIND_SHIFT) as usize];
         Some(edge)
+    }
+}
+
+/// PERF: the targets of a source's edges lie anywhere, so a pass would wait for memory at each one.
+/// This runs some edges ahead of the pass, and has their entries fetched.
+#[derive(Default)]
+pub(super) struct Lookahead(EdgeId);
+
+impl Lookahead {
+    /// For one source alone.
+    pub(super) fn from(cursor: Cursor) -> Self {
+        Self(cursor.next)
+    }
+
+    #[inline(always)]
+    pub(super) fn keep_ahead_of(&mut self, graph: &Graph, edge: &Edge, fetch: impl Fn(BlockId)) {
+        self.up_to(graph, edge.id.saturating_add(64), fetch);
+    }
+
+    #[inline(always)]
+    pub(super) fn within(&mut self, graph: &Graph, cursor: Cursor, fetch: impl Fn(BlockId)) {
+        self.up_to(graph, cursor.end.min(cursor.next.saturating_add(64)), fetch);
+    }
+
+    #[inline(always)]
+    fn up_to(&mut self, graph: &Graph, end: EdgeId, fetch: impl Fn(BlockId)) {
+        while let Some(word) = graph.words.get(self.0 as usize).filter(|_| self.0 < end) {
+            fetch(word & ((1 << KIND_SHIFT) - 1));
+            self.0 += LENGTHS[(word >> KIND_SHIFT) as usize];
+        }
     }
 }

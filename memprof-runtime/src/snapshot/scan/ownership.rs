@@ -6,7 +6,7 @@
 
 use super::blocks::{Block, BlockId, Trait};
 use super::fields::Fields;
-use super::graph::{Edge, Graph, Link, SourceId, Standing};
+use super::graph::{Edge, Graph, Link, Lookahead, SourceId, Standing};
 use super::usage::Usage;
 use crate::store::Scratch;
 
@@ -35,6 +35,20 @@ pub(super) struct Forest {
     pub(super) holders: Scratch<SourceId>,
     /// Every block, after its holder.
     pub(super) order: Scratch<BlockId>,
+}
+
+/// How many blocks ahead a pass over [`Forest::order`] fetches.
+pub(super) const AHEAD: usize = 16;
+
+impl Forest {
+    /// Fetches the block at this place in the order, and its holder's id.
+    #[inline]
+    pub(super) fn prefetch(&self, graph: &Graph, at: usize) {
+        if let Some(&id) = self.order.get(at) {
+            graph.blocks.prefetch(id);
+            self.holders.prefetch(id);
+        }
+    }
 }
 
 struct Placer<'a, G> {
@@ -143,8 +157,14 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
         let mut best = Scratch::filled(self.graph.blocks.len(), u16::MAX)?;
         let packed = |(class, distance): (usize, u32)| (class as u16) << 12 | distance as u16;
         let is_live = |&it: &SourceId| self.graph.is_block(it) || (self.ground)(it) != Ground::Gone;
+        let mut ahead = Lookahead::default();
         for source in (0..self.graph.sources()).filter(is_live) {
             for edge in self.graph.edges(source) {
+                ahead.keep_ahead_of(self.graph, &edge, |target| {
+                    self.graph.blocks.prefetch(target);
+                    self.forest.holders.prefetch(target);
+                    best.prefetch(target);
+                });
                 let (class, distance) = self.rank(source, &edge);
                 let doubt = match self.graph.is_block(source) {
                     true => fields.doubt(self.graph, source, &edge),
@@ -191,7 +211,12 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
     /// Places the blocks that chose `source`, and makes offers to the others.
     fn follow(&mut self, source: SourceId) -> Option<()> {
         let mut cursor = self.graph.cursor(source);
+        let mut ahead = Lookahead::from(cursor);
         while let Some(edge) = cursor.next(self.graph) {
+            ahead.within(self.graph, cursor, |target| {
+                self.graph.blocks.prefetch(target);
+                self.forest.holders.prefetch(target);
+            });
             let target = *self.block(edge.target);
             if target.is(Trait::Placed) || !self.counts(source, &edge) {
                 continue;
@@ -212,6 +237,9 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
 
     fn follow_placed(&mut self) -> Option<()> {
         while let Some(&block) = self.forest.order.get(self.followed) {
+            let later = |steps: usize| self.forest.order.get(self.followed + steps);
+            later(16).inspect(|&&it| self.graph.prefetch_source(it));
+            later(8).inspect(|&&it| self.graph.prefetch_edges(it));
             self.followed += 1;
             self.follow(block)?;
         }
@@ -286,7 +314,8 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
                 && !block.is(Trait::InCycle)
                 && points_to(graph, id, holders[id as usize])
         };
-        for &id in self.forest.order.iter() {
+        for (at, &id) in self.forest.order.iter().enumerate() {
+            self.forest.prefetch(graph, at + AHEAD);
             let holder_id = holders[id as usize];
             if let Some(holder) = graph.blocks.get(holder_id as usize)
                 && !holder.is(Trait::RefCounted)

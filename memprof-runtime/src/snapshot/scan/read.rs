@@ -41,8 +41,13 @@ impl Finder {
         looked_at: Range<usize>,
         sink: Sink<'_>,
     ) -> Option<()> {
+        const BATCH: usize = 96;
         let (low, span) = (self.directory.span.start, self.directory.span.len());
-        for (at, &word) in looked_at.clone().zip(&words[looked_at]) {
+        for (at, &word) in looked_at.clone().zip(&words[looked_at.clone()]) {
+            if (at - looked_at.start) % BATCH == 0 && looked_at.end - at > 4 {
+                let batch = &words[at..looked_at.end.min(at + BATCH)];
+                self.directory.prefetch(&graph.blocks, batch);
+            }
             let address = word & ADDRESS_BITS;
             if address.wrapping_sub(low) < span
                 && let Some(target) = self.directory.find(&graph.blocks, address)

@@ -2,7 +2,7 @@
 
 use super::blocks::{Block, BlockId, Trait};
 use super::graph::{Graph, SourceId};
-use super::ownership::{Forest, NOBODY};
+use super::ownership::{AHEAD, Forest, NOBODY};
 use super::usage::Usage;
 use crate::data::heap::{HeldBlocks, Root, RootKind};
 use crate::data::limits::SCAN_NODES;
@@ -97,6 +97,7 @@ pub(super) fn summarise(
             node.bytes += block.size as u64;
             node.pinned_bytes += (gap_before + gap) / 2;
             node.blocks_in_cycles += u64::from(block.is(Trait::InCycle));
+            usage.prefetch_header(graph, id + AHEAD);
             usage.count(graph, id as BlockId, node);
         }
         gap_before = gap;
@@ -110,7 +111,8 @@ fn mark_heavy(graph: &mut Graph, forest: &Forest) -> Option<()> {
     let total: usize = graph.blocks.iter().map(|block| block.size).sum();
     // In units that make the whole heap fit.
     let unit = total / (u32::MAX as usize / 2) + 1;
-    for &id in forest.order.iter().rev() {
+    for (at, &id) in forest.order.iter().enumerate().rev() {
+        forest.prefetch(graph, at.wrapping_sub(AHEAD));
         let block = &mut graph.blocks[id as usize];
         let units = retained[id as usize] + block.size.div_ceil(unit) as u32;
         block.mark_if(
@@ -158,7 +160,8 @@ impl Builder {
         places: &mut [u32],
     ) -> Option<()> {
         let mut of_nobody = None;
-        for &id in forest.order.iter() {
+        for (at, &id) in forest.order.iter().enumerate() {
+            forest.prefetch(graph, at + AHEAD);
             let (block, source) = (&graph.blocks[id as usize], forest.holders[id as usize]);
             let holder = match places.get(source as usize) {
                 None if source == NOBODY => {

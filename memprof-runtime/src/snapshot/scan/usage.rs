@@ -1,7 +1,7 @@
 //! Which part of each collection is in use. The pointers in the rest are left over.
 
 use super::blocks::{self, Block, BlockId, Trait};
-use super::graph::{Edge, EdgeId, Graph, Link, SourceId, Standing};
+use super::graph::{Edge, EdgeId, Graph, Link, Lookahead, SourceId, Standing};
 use super::layouts::REACH;
 use super::window::{LONGEST, Window};
 use crate::data::heap::HeldBlocks;
@@ -54,8 +54,11 @@ impl Usage {
         // A header can itself lie in spare capacity, which the first round finds out.
         for _ in 0..2 {
             self.choose_headers(graph, first_on_stack)?;
-            for &header in self.headers.iter().filter(|&&header| header != NO_HEADER) {
-                mark_elements(graph, &graph.edge(header));
+            for (block, &header) in (0..).zip(self.headers.iter()) {
+                // Most buffers are strings, and their headers need not even be fetched.
+                if header != NO_HEADER && graph.edges(block).next().is_some() {
+                    mark_elements(graph, &graph.edge(header));
+                }
             }
         }
         for source in 0..graph.blocks.len() as SourceId {
@@ -76,14 +79,20 @@ impl Usage {
         let all = (0..graph.sources()).flat_map(|source| graph.edges(source));
         let buffers = all.filter(|edge| matches!(edge.link, Link::Buffer { .. }));
         let merit = |edge: &Edge| (trust(edge), lens(edge).1);
+        let mut ahead = Lookahead::default();
         for edge in buffers.clone() {
+            ahead.keep_ahead_of(graph, &edge, |target| self.headers.prefetch(target));
             let header = &mut self.headers[edge.target as usize];
-            if *header == NO_HEADER || merit(&edge) > merit(&graph.edge(*header)) {
+            if *header == NO_HEADER
+                || *header != edge.id && merit(&edge) > merit(&graph.edge(*header))
+            {
                 *header = edge.id;
             }
         }
         self.longer.truncate(0);
+        let mut ahead = Lookahead::default();
         for edge in buffers {
+            ahead.keep_ahead_of(graph, &edge, |target| self.headers.prefetch(target));
             let chosen = graph.edge(self.headers[edge.target as usize]);
             if trust(&edge) == trust(&chosen) && lens(&edge).0 > lens(&chosen).0 {
                 self.longer.push((edge.target, edge.id))?;
@@ -146,6 +155,15 @@ impl Usage {
             Some(Link::Table { stride, .. }) => (stride as usize, false),
             _ => (size, false),
         }
+    }
+
+    #[inline]
+    pub(super) fn prefetch_header(&self, graph: &Graph, block: usize) {
+        let header = self
+            .headers
+            .get(block)
+            .filter(|&&header| header != NO_HEADER);
+        header.inspect(|&&header| graph.prefetch_edge(header));
     }
 
     /// Adds what is used and spare in a block to its node.
