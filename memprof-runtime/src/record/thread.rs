@@ -128,8 +128,10 @@ impl Local {
             return None;
         }
         self.flags.set(BUSY);
+        sys::hook_fence();
         // SAFETY: neither `DETACHED` nor `BUSY` was set, and `BUSY` now keeps re-entry out.
         let result = record(unsafe { self.thread() });
+        sys::hook_fence();
         self.flags.set(0);
         Some(result)
     }
@@ -168,7 +170,7 @@ impl Local {
         }
         // SAFETY: the thread has a slot, and `BUSY` keeps re-entry out.
         let thread = unsafe { self.thread() };
-        let result = catch_unwind(AssertUnwindSafe(|| record(thread))).ok();
+        let result = sys::fenced(|| catch_unwind(AssertUnwindSafe(|| record(thread))).ok());
         if flags & PASSING != 0 {
             self.detach();
             self.flags.set(flags);
@@ -267,7 +269,7 @@ impl Local {
         self.revoke_credit();
         let flags = self.flags.get();
         self.flags.set(flags | BUSY);
-        self.detach();
+        sys::fenced(|| self.detach());
         ATTACHED.fetch_sub(1, Relaxed);
         self.flags
             .set(flags & !(MEASURED | GUEST) | DETACHED | then);
@@ -285,7 +287,7 @@ impl Local {
         self.revoke_credit();
         let _restore = Restore(&self.flags, self.flags.get() & (OWN | UNCOUNTED));
         self.flags.set(self.flags.get() & !clear | set);
-        work()
+        sys::fenced(work)
     }
 }
 

@@ -25,6 +25,7 @@ impl Shield {
     #[inline(always)]
     pub fn raise() -> Self {
         SHIELDS.set(SHIELDS.get().wrapping_add(1));
+        super::hook_fence();
         Self(PhantomData)
     }
 
@@ -37,6 +38,7 @@ impl Shield {
 impl Drop for Shield {
     #[inline(always)]
     fn drop(&mut self) {
+        super::hook_fence();
         SHIELDS.set(SHIELDS.get().wrapping_sub(1));
     }
 }
@@ -246,7 +248,7 @@ impl Caller {
 /// Runs `work` for a caller that may hold such a lock.
 pub(crate) fn under_foreign_locks<R>(work: impl FnOnce() -> R) -> R {
     MAY_HOLD_LOCKS.set(true);
-    let result = work();
+    let result = super::fenced(work);
     MAY_HOLD_LOCKS.set(false);
     result
 }

@@ -123,3 +123,19 @@ pub(crate) fn keeping_errno(wait: impl FnOnce()) {
     #[cfg(not(target_os = "linux"))]
     wait();
 }
+
+/// Keeps a write that an allocator's hook must see. The compiler takes `malloc` and Rust's allocator
+/// for functions that read no memory, and would drop a flag that is only set around a call of them.
+#[inline(always)]
+pub(crate) fn hook_fence() {
+    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+}
+
+/// Runs `work` between two [`hook_fence`]s.
+#[inline(always)]
+pub(crate) fn fenced<R>(work: impl FnOnce() -> R) -> R {
+    hook_fence();
+    let result = work();
+    hook_fence();
+    result
+}
