@@ -25,7 +25,7 @@ const REMEDIES: &[(&[&str], &str)] = &[
         "in place of to_string(), borrow the text, or write! it into one String that you clear() and reuse",
     ),
     (
-        &["clone", "to_owned", "to_vec", "into_owned"],
+        &["clone", "to_owned", "to_vec", "into_owned", "From<&"],
         "borrow in place of this copy, share it with Rc or Arc, or clone_from() into a value that you keep",
     ),
     (
@@ -43,7 +43,7 @@ const REMEDIES: &[(&[&str], &str)] = &[
 ];
 const REUSE: &str = "make the buffer once, outside the loop, and clear() it for each use; if it is small, use an array";
 const POOL: &str = "keep these blocks and reuse them, or take them from a pool";
-const HOST_POOL: &str = "make the buffer once, outside the loop, and clear() it for each use, or take it from a memprof::manage::Pool";
+const HOST_POOL: &str = "make the buffer once, outside the loop, and clear() it for each use, or take it from a memprof::manage::Pool; it then stays as large as its largest use, which can raise the peak";
 
 pub(super) fn judge(search: &Search<'_>, asker: &Asker<'_>) -> Option<Finding> {
     let limits = search.limits;

@@ -11,10 +11,12 @@ use crate::query::figures::total;
 /// An estimated rise must be this many standard errors.
 pub(super) const STANDARD_ERRORS: f64 = 3.0;
 /// A rise in a program that waits, or that frees most of what it makes, may be this many times
-/// shorter than `growth-time`. The second must also be this many times `growth-bytes`, and so
+/// shorter than `growth-time`. It must then also be this many times `growth-bytes`, and so
 /// must a collection in a program that computes.
 const SHORTER: f64 = 5.0;
 const LARGER: u64 = 16;
+/// This few blocks that keep getting larger are collections.
+const FEW_LISTS: u64 = 16;
 /// A loop may have this many checkpoints.
 const MOST_PHASES: usize = 8;
 
@@ -104,8 +106,9 @@ impl Judge<'_> {
 
     /// The first point comes a moment after the program's start, when a rise may have begun.
     fn with_its_start(&self, rise: Rise) -> Rise {
-        let is_from_start =
-            rise.first == 0 && !self.axis.by_checkpoint && self.search.profile.period.from_ns == 0;
+        let is_from_start = (rise.first == 0 || rise.from <= rise.gain() / 128)
+            && !self.axis.by_checkpoint
+            && self.search.profile.period.from_ns == 0;
         let from = if is_from_start && rise.from <= rise.step {
             0
         } else {
@@ -145,18 +148,17 @@ impl Judge<'_> {
     /// Whether the rise is long enough, and is part of the program's ordinary work.
     pub(super) fn weigh(&self, sites: &[SiteId], rise: Rise) -> Verdict {
         let limits = self.search.limits;
-        let (span, run) = (
-            self.between(rise.first, rise.last),
-            self.between(0, rise.last),
-        );
         if self.axis.by_checkpoint {
-            let is_enough = span.active + 1.0 >= limits.growth_checkpoints.max(3) as f64;
+            let is_enough = self.between(rise.first, rise.last).active + 1.0
+                >= limits.growth_checkpoints.max(3) as f64;
             return if is_enough {
                 Verdict::Grows(rise)
             } else {
                 Verdict::Faint
             };
         }
+        let end = self.end_of_work(rise);
+        let (span, run) = (self.between(rise.first, end), self.between(0, end));
         let share = (span.active / run.active).max(span.allocations / run.allocations);
         let waits = span.cpu.is_some_and(|cpu| cpu < BUSY_CPU * span.active);
         if share < 0.05 {
@@ -168,17 +170,44 @@ impl Judge<'_> {
         let computes = span
             .cpu
             .is_some_and(|cpu| cpu > BUSY_CPU / 4.0 * span.active);
-        if computes && rise.doubled_at.is_some() && rise.gain() / LARGER < limits.growth_bytes {
+        let peak_bytes = self.search.profile.recording.domains[self.domain.index()].peak_bytes;
+        let small_bytes = limits.growth_bytes.saturating_mul(LARGER);
+        let small_bytes = (peak_bytes / 4).clamp(small_bytes, small_bytes.saturating_mul(LARGER));
+        // With a list for each worker, the doublings overlap.
+        let blocks = total(
+            sites
+                .iter()
+                .map(|&it| self.site(it).blocks_at_peak.max(self.site(it).live_blocks)),
+        );
+        let is_exact = self.search.marks(self.domain).distance().is_none();
+        let is_on_heap = self.search.profile.recording.is_heap(self.domain);
+        let is_list = rise.doubled_at.is_some()
+            || is_exact && is_on_heap && (1..=FEW_LISTS).contains(&blocks);
+        if computes && is_list && rise.gain() < small_bytes {
             return Verdict::Unclear(rise, Doubt::SmallTable);
         }
         let lasted = if share < 0.5 { run.active } else { span.active };
-        let leaves_a_part = span.allocated_bytes >= 3.0 * self.domain_gain(rise) as f64
-            && rise.gain() / LARGER >= limits.growth_bytes;
-        let factor = if waits || leaves_a_part { SHORTER } else { 1.0 };
+        let leaves_a_part = span.allocated_bytes >= 3.0 * self.domain_gain(rise) as f64;
+        // On a busy machine any start-up seems to wait, so a short rise has to be large too.
+        let is_large = rise.gain() / LARGER >= limits.growth_bytes;
+        let factor = if is_large && (waits || leaves_a_part) {
+            SHORTER
+        } else {
+            1.0
+        };
         match lasted * factor >= limits.growth_time_ns as f64 {
             true => Verdict::Grows(rise),
             false => Verdict::Unclear(rise, Doubt::Brief),
         }
+    }
+
+    /// Light activity after a rise, such as a timer's, does not stop it. Nor does it make it longer.
+    fn end_of_work(&self, rise: Rise) -> usize {
+        let usual = self.between(rise.first, rise.top);
+        let is_work = |&at: &usize| self.between(at - 1, at).is_work(usual);
+        (rise.top + 1..=rise.last)
+            .rfind(is_work)
+            .unwrap_or(rise.top)
     }
 
     fn domain_gain(&self, rise: Rise) -> u64 {

@@ -191,7 +191,7 @@ pub(super) fn doubt(judge: &Judge<'_>, part: &Part, doubt: Doubt) -> String {
             "{gain} came more and more slowly, as in a cache that is filling up; a longer run would tell"
         ),
         Doubt::SmallTable => format!(
-            "a collection doubled to {gain}, which may be a list of results; a run with more input would tell"
+            "a collection grew to {gain}, which may be a list of results; a run with more input would tell"
         ),
         Doubt::NoLine => format!(
             "the live bytes rose by {}, but no line stands out; MEMPROF_MODE=exact, or a smaller MEMPROF_SAMPLE_BYTES, would tell",

@@ -148,7 +148,7 @@ fn describe(finding: &mut Finding, tree: &Tree<'_>, blamed: usize) {
             "the messages wait in the channel made at {at}; give it a bound, and drop a receiver that has stopped reading"
         ),
         _ => format!(
-            "the blocks are kept by {place}, which is filled at {at}; remove entries when they are done with, or give it a limit"
+            "the blocks are kept by {place}, which is filled at {at}; remove entries when they are done with, or give it a limit. A result that is still being built looks the same, and grows with the input alone"
         ),
     };
 }

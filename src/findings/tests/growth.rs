@@ -404,3 +404,30 @@ fn what_the_program_frees_before_it_goes_on_is_no_leak() {
     }
     run.is_healthy();
 }
+
+#[test]
+fn light_work_does_not_make_a_short_start_up_a_long_rise() {
+    for (share, is_growth) in [(0.07, false), (0.3, true)] {
+        let mut run = MadeUp::new();
+        run.shape("app::a@1", |t| 500.0 * (t / share).min(1.0), 101);
+        run.working(|t| t <= share);
+        // A frame loop on a busy machine: always active, with hardly any processor time.
+        for point in &mut run.recording.history {
+            let work = point.work.as_mut().unwrap();
+            (work.active_ns, work.cpu_ns) = (point.time_ns, Some(work.active_ns / 20));
+        }
+        assert_eq!(!run.found().is_empty(), is_growth, "{share}");
+    }
+}
+
+#[test]
+fn a_list_that_is_a_small_part_of_a_tools_heap_is_only_a_doubt() {
+    for (peak_mib, is_growth) in [(5, true), (40, false)] {
+        let mut run = MadeUp::new();
+        run.shape("app::a@1", |t| capacity(3000.0 * t), 65);
+        run.working(|_| true);
+        run.recording.domains[0].peak_bytes = peak_mib << 20;
+        assert_eq!(!run.found().is_empty(), is_growth);
+        assert_eq!(run.gaps().contains("a list of results"), !is_growth);
+    }
+}

@@ -30,6 +30,10 @@ pub(super) enum Trait {
     RefCounted,
     /// Likewise, and it has more than one strong reference.
     Shared,
+    /// Likewise, and it has one strong reference and no weak one.
+    Sole,
+    /// It is in a loop that accounts for every reference to its members.
+    Sealed,
     PointedTo,
     /// The best pointer to it is a doubtful one.
     WeaklyHeld,

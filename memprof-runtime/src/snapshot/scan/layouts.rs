@@ -129,6 +129,7 @@ pub(super) fn note_counts(block: &mut Block, words: &[usize]) {
     if let [strong @ 1..MOST, weak @ 1..MOST, ..] = *words {
         block.mark(Trait::RefCounted);
         block.mark_if(Trait::Shared, strong > weak);
+        block.mark_if(Trait::Sole, (strong, weak) == (1, 1));
     }
 }
 

@@ -194,12 +194,47 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
             while let Some(from @ &mut NOBODY) = reached.get_mut(at as usize) {
                 (*from, at) = (start, self.forest.holders[at as usize]);
             }
+            let is_sealed = reached.get(at as usize) == Some(&start)
+                && !self.block(at).is(Trait::Looped)
+                && self.is_sealed(at);
             while reached.get(at as usize) == Some(&start) && !self.block(at).is(Trait::Looped) {
                 self.block(at).mark(Trait::Looped);
+                self.block(at).mark_if(Trait::Sealed, is_sealed);
                 at = self.forest.holders[at as usize];
             }
         }
         Some(())
+    }
+
+    /// Whether the counts of the loop through `start` say that nothing outside it has a reference.
+    fn is_sealed(&self, start: BlockId) -> bool {
+        let (graph, holders) = (&*self.graph, &self.forest.holders);
+        let next = |&at: &BlockId| Some(holders[at as usize]).filter(|&holder| holder != start);
+        let links = std::iter::successors(Some(start), next);
+        let block = |at: BlockId| &graph.blocks[at as usize];
+        let mut counted = links
+            .clone()
+            .filter(|&at| block(at).is(Trait::RefCounted))
+            .peekable();
+        let is_owned = |at: BlockId| {
+            let is_start = |link| {
+                matches!(
+                    link,
+                    Link::Start
+                        | Link::Slice {
+                            is_at_start: true,
+                            ..
+                        }
+                )
+            };
+            let mut edges = graph.edges(holders[at as usize]);
+            block(at).is(Trait::Sole)
+                && edges
+                    .any(|it| it.target == at && it.standing == Standing::Used && is_start(it.link))
+        };
+        counted.peek().is_some()
+            && counted.all(is_owned)
+            && !links.clone().any(|at| block(at).is(Trait::WeaklyHeld))
     }
 
     fn place(&mut self, block: BlockId, holder: SourceId) -> Option<()> {
@@ -222,6 +257,12 @@ impl<G: Fn(SourceId) -> Ground> Placer<'_, G> {
                 continue;
             } else if self.forest.holders[edge.target as usize] == source {
                 self.place(edge.target, source)?;
+                continue;
+            }
+            // A frame's unused slots keep the pointers of calls that have returned.
+            let is_on_stack =
+                || !self.graph.is_block(source) && (self.ground)(source) != Ground::Fixed;
+            if target.is(Trait::Sealed) && is_on_stack() {
                 continue;
             }
             // A block that is not in a circle waits for its own choice as long as it can.

@@ -1,5 +1,6 @@
 //! The pointers in statics, thread-locals, stacks and registers, and what each is a part of.
 
+use super::blocks::Trait;
 use super::graph::{Graph, Link, SourceId, Standing};
 use super::ownership::Ground;
 use super::read::{Pointer, Reader};
@@ -53,9 +54,18 @@ pub(super) struct Roots {
 }
 
 fn add(words: &mut Scratch<Word>, graph: &mut Graph, area: Area, pointer: Pointer) -> Option<()> {
+    let suits_a_library = match pointer.link {
+        Link::Buffer { .. } | Link::Table { .. } => true,
+        Link::Interior | Link::Guess => false,
+        _ => !graph.blocks[pointer.target as usize].is(Trait::HasTrailer),
+    };
     let standing = match area {
         // It also keeps the thread's argument, long after that was freed.
         Area::ThreadLocals { module: None, .. } => Standing::Unused,
+        // glibc's arena keeps pointers to places that it has since given out.
+        Area::Statics { module, .. } if module != ModuleId(0) && !suits_a_library => {
+            Standing::Unused
+        }
         _ => Standing::Used,
     };
     let address = pointer.address;

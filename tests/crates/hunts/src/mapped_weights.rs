@@ -1,4 +1,4 @@
-//! Maps a large file and reads all of it. The twin reads a few pages.
+//! Maps a large file and reads all of it. The twin reads a little, which is still its highest RSS.
 
 use std::hint::black_box;
 use std::os::fd::AsRawFd;
@@ -29,7 +29,7 @@ fn load() -> Weights {
 
 pub fn run(hunt: &Hunt) {
     let weights = load();
-    for at in (0..if hunt.mended { 1 << 16 } else { BYTES }).step_by(4096) {
+    for at in (0..if hunt.mended { 4 << 20 } else { BYTES }).step_by(4096) {
         // SAFETY: the byte is in the mapping.
         black_box(unsafe { *weights.0.add(at) });
     }

@@ -4,7 +4,7 @@
 use serde_json::Value;
 use test_support::Settings;
 
-use crate::rig::{Hunt, MIB, assert_near};
+use crate::rig::{ENDINGS, Hunt, MIB, assert_near};
 
 const HOLDERS: Settings<'_> = &[("MEMPROF_HOLDERS", "on")];
 
@@ -53,6 +53,14 @@ fn rc_cycle() {
             assert!(report["findings"][1].is_null());
         })
         .is_mended();
+    }
+}
+
+#[test]
+fn a_stale_pointer_on_the_stack_hides_no_cycle() {
+    for ending in ENDINGS {
+        let report = Hunt("rc_cycle 1", HOLDERS).run("flawed", ending).report();
+        assert_eq!(report["findings"][0]["kind"], "unreachable", "{ending}");
     }
 }
 
@@ -136,8 +144,13 @@ fn slack_cache() {
     let hunt = Hunt("slack_cache", HOLDERS);
     hunt.finds("spare-capacity", |first, report| {
         assert_eq!(first["site"]["function"], "hunt::slack_cache::name");
-        assert_eq!(first["figures"]["used_bytes"], 4000 * 13);
-        assert_eq!(first["bytes_at_stake"], 4000 * ((64 << 10) - 13));
+        // The figures are exact for the fullest scan, which may be from just before the last string.
+        let used_bytes = first["figures"]["used_bytes"].as_u64().unwrap();
+        assert_near(&(used_bytes / 13).into(), 4000, 10);
+        assert_eq!(
+            first["bytes_at_stake"],
+            used_bytes / 13 * (64 << 10) - used_bytes
+        );
         assert!(report["findings"][1].is_null());
     })
     .is_mended();
