@@ -24,7 +24,7 @@ fn unscoped(profile: &Profile) -> Option<String> {
     let near = scopes.filter(|it| it.unscoped_bytes >= most / 2);
     let scope = near.min_by_key(|it| it.durations.max.wrapping_sub(1))?;
     Some(format!(
-        "other threads allocated {} or more outside any scope during a call of {}; #[track_mem(all_threads)] counts that too",
+        "other threads allocated {} or more outside any scope during a call of {}; #[track_mem(all_threads)] counts that too, also for limits",
         bytes(scope.unscoped_bytes),
         scope.name
     ))

@@ -57,10 +57,12 @@ pub fn ask() -> Outcome {
                 return Outcome::NoMemory;
             }
             ASKED if is_away && withdraw() => return Outcome::Declined,
-            _ if found_asleep >= STUCK_AFTER_LOOKS => return Outcome::Stuck,
+            // One of memprof's own locks is waited for in short sleeps, which a look can miss.
+            _ if found_asleep >= STUCK_AFTER_LOOKS || crate::store::is_stalled() => {
+                return Outcome::Stuck;
+            }
             _ => sys::wait(&STATE, state, BETWEEN_LOOKS),
         }
-        // One of memprof's own locks is waited for in short naps, so a look can find it awake.
         found_asleep = match repeat::is_background_thread_asleep() {
             true if naps != crate::sys::clock::NAPS.load(SeqCst) => found_asleep,
             true => found_asleep + 1,

@@ -5,16 +5,35 @@
 
 use crate::store::atomic::AtomicU32;
 use crate::sys;
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const FREE: u32 = 0;
 
 /// This process's id, or zero if it has to be asked for.
 static PID: AtomicU32 = AtomicU32::new(0);
+
+/// A wait this long, with this many tries, is taken to be for a holder that will never go on.
+const STALL: (Duration, u32) = (Duration::from_secs(2), 500);
+
+thread_local!(static IS_WATCHED: Cell<bool> = const { Cell::new(false) });
+static IS_STALLED: AtomicBool = AtomicBool::new(false);
+
+/// Makes the calling thread the one that [`is_stalled`] speaks of.
+#[cfg(target_os = "linux")]
+pub(crate) fn watch_for_stalls() {
+    IS_WATCHED.set(true);
+    IS_STALLED.store(false, Relaxed);
+}
+
+#[cfg(target_os = "linux")]
+pub(crate) fn is_stalled() -> bool {
+    IS_STALLED.load(Relaxed)
+}
 
 /// To be called in the child after a fork.
 pub(crate) fn forget_pid() {
@@ -81,7 +100,7 @@ impl<T> Lock<T> {
         const SPINS: u32 = 64;
         const YIELDS: u32 = SPINS + 16;
         let mut pid = PID.load(Relaxed);
-        let mut attempt = 0;
+        let (mut attempt, mut watched_since) = (0, None);
         loop {
             if pid == 0 || attempt == SPINS {
                 pid = refresh_pid();
@@ -98,7 +117,12 @@ impl<T> Lock<T> {
                     // SAFETY: we hold the lock. The old value may be torn, so it is not dropped.
                     unsafe { self.value.get().write(fresh()) };
                 }
+                watched_since.inspect(|_| IS_STALLED.store(false, Relaxed));
                 return;
+            }
+            if attempt >= YIELDS && IS_WATCHED.get() {
+                let waited = watched_since.get_or_insert_with(Instant::now).elapsed();
+                IS_STALLED.store(waited >= STALL.0 && attempt >= STALL.1, Relaxed);
             }
             match attempt {
                 ..SPINS => crate::store::atomic::spin_loop(),
@@ -150,6 +174,23 @@ mod tests {
             }
         });
         assert_eq!(*lock.lock(), 80_000);
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_watched_thread_that_waits_too_long_is_seen_to() {
+        let lock = Lock::new(());
+        std::thread::scope(|threads| {
+            let _held = lock.lock();
+            threads.spawn(|| {
+                watch_for_stalls();
+                drop(lock.lock());
+            });
+            while !is_stalled() {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        });
+        assert!(!is_stalled());
     }
 
     /// If the guard were `Sync`, both implementations would apply, and this would not compile.

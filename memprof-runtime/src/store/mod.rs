@@ -26,6 +26,8 @@ pub(crate) use arena::Arena;
 pub(crate) use counter::Counter;
 pub(crate) use index::Index;
 pub(crate) use lock::{Guard, Lock, forget_pid};
+#[cfg(target_os = "linux")]
+pub(crate) use lock::{is_stalled, watch_for_stalls};
 pub(crate) use memory::{
     Atomics, Pages, Slots, Zeroed, mapped_ranges, resident_bytes, zeroed, zeroed_slice,
 };

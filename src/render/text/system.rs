@@ -48,7 +48,7 @@ fn highest(peak: &PeakRow<'_>, out: &mut Text) {
     });
     if let Some(seen) = peak.seen_bytes {
         let seen = units::bytes(seen);
-        out.paragraph("  ", &format!("No look fell on that moment. The parts are from the nearest, which found {seen}, and from the heaps' own highs."));
+        out.paragraph("  ", &format!("The RSS was not split at that very moment. The parts are from the nearest split, at {seen}, and from the heaps' own highs."));
     }
     if let Some(advice) = peak.advice {
         out.paragraph("  ", &format!("Much is unexplained; {advice}."));

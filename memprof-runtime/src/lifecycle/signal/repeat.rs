@@ -14,6 +14,8 @@ static BACKGROUND_THREAD: AtomicU32 = AtomicU32::new(0);
 /// To be called by the background thread as it starts.
 pub fn note_background_thread() {
     #[cfg(target_os = "linux")]
+    crate::store::watch_for_stalls();
+    #[cfg(target_os = "linux")]
     // SAFETY: the call has no effect.
     BACKGROUND_THREAD.store(unsafe { libc::syscall(libc::SYS_gettid) } as u32, SeqCst);
 }

@@ -52,12 +52,6 @@ function scopesSection() {
   });
   const reach = (row) => (row.shared_calls ? `all threads; ${counted(row.shared_calls, "call")} shared with others` : row.all_threads ? "all threads" : null);
   const inflated = (row) => row.freed_elsewhere_bytes && el("small.warning", `${bytes(row.freed_elsewhere_bytes)} freed elsewhere`);
-  const events = rows.find((row) => row.hardware_counters?.length)?.hardware_counters ?? [];
-  const eventColumn = ({ event }, at) => {
-    const counter = (row) => row.hardware_counters?.[at];
-    const cell = (row) => counter(row) && (counter(row).absent ? absent(counter(row).absent) : count(counter(row).count));
-    return { title: event[0].toUpperCase() + event.slice(1), hint: "On the calling thread", value: (row) => counter(row)?.count, cell };
-  };
   const columns = [
     { title: "Scope", kind: "name", value: (row) => row.name, cell: (row) => symbolName({ function: row.name, file: reach(row) }) },
     ...domainColumn(),
@@ -70,7 +64,6 @@ function scopesSection() {
       cell: (row) => row.call_peak_bytes != null && [bytes(row.call_peak_bytes), inflated(row)],
     },
     ...figureColumns(),
-    ...events.map(eventColumn),
     spread("Bytes a call", "bytes_per_call", bytes),
     spread("Time a call", "duration_ns", duration),
   ];
@@ -79,7 +72,25 @@ function scopesSection() {
     hasDomains && " Calls are followed on the host only.",
     rows.some(inflated) && " A call peak does not subtract what other threads or tasks freed, so it may be too high; #[track_mem(all_threads)] subtracts it.",
   );
-  return rows.length > 0 && tableCard("", { label: "Scopes", columns, sortBy: "Allocated" }, rows, remark);
+  return rows.length > 0 && [tableCard("", { label: "Scopes", columns, sortBy: "Allocated" }, rows, remark), hardwareCountersCard()];
+}
+
+function hardwareCountersCard() {
+  const rows = profile.scopes.filter((row) => row.hardware_counters.length);
+  if (!rows.length) return null;
+  const eventColumn = ({ event }, at) => ({
+    title: event[0].toUpperCase() + event.slice(1),
+    value: (row) => row.hardware_counters[at]?.count,
+    cell: ({ hardware_counters: { [at]: it } }) => (it?.count == null ? absent(it?.absent) : count(it.count)),
+  });
+  const columns = [
+    textColumn("Scope", (row) => row.name),
+    numberColumn("Calls", (row) => row.calls, count),
+    numberColumn("Allocated", (row) => row.allocated_bytes, bytes),
+    ...rows[0].hardware_counters.map(eventColumn),
+  ];
+  const reasons = rows.flatMap((row) => row.hardware_counters).flatMap((it) => (it.absent ? [` No ${it.event}: ${it.absent}.`] : []));
+  return tableCard("Hardware counters", { columns }, rows, note("They cover the calling thread.", [...new Set(reasons)]));
 }
 
 function threadsSection() {

@@ -104,7 +104,7 @@ fn limit_data(bytes: libc::rlim_t) -> libc::rlim_t {
 
 /// Takes every block that the allocator has left.
 fn take_all(blocks: &mut Vec<Vec<u8>>) {
-    for size in [1 << 20, 10_000, 100] {
+    for size in [1 << 20, 10_000, 1000, 100] {
         loop {
             let mut block = Vec::new();
             if block.try_reserve_exact(size).is_err() {
