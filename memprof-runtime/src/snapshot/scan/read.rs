@@ -44,7 +44,7 @@ impl Finder {
         const BATCH: usize = 96;
         let (low, span) = (self.directory.span.start, self.directory.span.len());
         for (at, &word) in looked_at.clone().zip(&words[looked_at.clone()]) {
-            if (at - looked_at.start) % BATCH == 0 && looked_at.end - at > 4 {
+            if (at - looked_at.start).is_multiple_of(BATCH) && looked_at.end - at > 4 {
                 let batch = &words[at..looked_at.end.min(at + BATCH)];
                 self.directory.prefetch(&graph.blocks, batch);
             }

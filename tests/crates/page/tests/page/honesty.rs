@@ -141,16 +141,23 @@ fn a_gpu_has_its_gauges_its_map_and_its_resources() {
     page.assert_reads("#timeline tr.row", &["renderer::run", "+96.0 MiB"]);
     page.assert_reads(".flame", &["gpu:0", "shadow_map"]);
 
-    let resources = "[aria-label$=resources] tr.row";
+    page.assert_reads(
+        "[aria-label*='at the peak'] tr.row",
+        &["mesh", "96.0 MiB 24 4.00 MiB live"],
+    );
+    let resources = "[aria-label$=': resources'] tr.row";
     page.assert_reads(
         resources,
         &[&format!("label {TEXT}"), "16.0 MiB retained", "shadow_map"],
     );
     page.click("#gpu label", "latest");
-    let [_, _, retained] = page.find(".block .owner-retained", "");
-    let [_, _, mesh] = page.find(".block .owner-live", "");
+    let [_, _, retained] = page.find(".block .hatched", "");
+    // The label with most bytes has the first colour.
+    let meshes = ".block [style*='--series-0']";
+    let [_, _, mesh] = page.find(meshes, "");
     assert!((retained / mesh - 4.0).abs() < 0.1, "{retained} {mesh}");
-    assert_eq!(page.texts(".block .owner-live").len(), 12);
+    assert_eq!(page.texts(meshes).len(), 12);
+    page.assert_reads(".block-map + .legend", &["mesh", "dropped but retained"]);
     assert_eq!(
         page.eval("[window.ran, all('img').length]"),
         json!([null, 0])
