@@ -144,9 +144,9 @@ fn slack_cache() {
     let hunt = Hunt("slack_cache", HOLDERS);
     hunt.finds("spare-capacity", |first, report| {
         assert_eq!(first["site"]["function"], "hunt::slack_cache::name");
-        // The figures are exact for the fullest scan, which may be from just before the last string.
+        // The figures are exact for the fullest scan, which has at least two thirds of the peak.
         let used_bytes = first["figures"]["used_bytes"].as_u64().unwrap();
-        assert_near(&(used_bytes / 13).into(), 4000, 10);
+        assert_near(&(used_bytes / 13).into(), 4000, 33);
         assert_eq!(
             first["bytes_at_stake"],
             used_bytes / 13 * (64 << 10) - used_bytes
