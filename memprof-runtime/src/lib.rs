@@ -23,7 +23,7 @@ pub use record::state::{is_forked, is_recording, mode};
 pub use record::thread::{internal, uncounted};
 pub use record::{hooks, malloc, scope};
 pub use snapshot::reset::{Totals, reset_all, reset_peak, totals};
-pub use snapshot::{copy::snapshot, history, resident, scan, timeline};
+pub use snapshot::{copy::outline, history, resident, scan, tables::Tables, timeline};
 pub use store::budget::set_table_bytes;
 pub use sys::clock::now_ns;
 

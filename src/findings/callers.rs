@@ -6,6 +6,7 @@ use memprof_runtime::raw::SiteId;
 use serde::Serialize;
 
 use super::{Finding, Profile};
+use crate::base::order::Order;
 use crate::query::buckets::scaled;
 use crate::query::figures::total;
 use crate::query::sites::Location;
@@ -43,7 +44,7 @@ impl Finding {
         if callers.len() < 2 {
             return String::new();
         }
-        callers.sort_by_key(|it| Reverse(it.at_stake));
+        callers.order_by_key(|it| Reverse(it.at_stake));
         let named = callers.iter().take(MOST_NAMED);
         let named =
             Vec::from_iter(named.map(|it| format!("{} from {}", amount(it.at_stake), it.location)));

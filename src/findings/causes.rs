@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Finding, FindingKind as Kind, Severity, Stake};
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::managed::Backing;
 use crate::query::{askers, gpu};
@@ -70,8 +71,8 @@ pub(super) fn without_gpu_bookkeeping(profile: &Profile, findings: &mut Vec<Find
 }
 
 pub(super) fn one_for_each(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by(by_rank);
-    findings.sort_by_key(|it| it.kind.precedence());
+    findings.order_by(by_rank);
+    findings.order_by_key(|it| it.kind.precedence());
     let mut kept: Vec<Finding> = Vec::new();
     for finding in findings {
         match kept.iter_mut().find(|first| explains(first, &finding)) {
@@ -86,7 +87,7 @@ pub(super) fn one_for_each(mut findings: Vec<Finding>) -> Vec<Finding> {
             None => kept.push(finding),
         }
     }
-    kept.sort_by(by_rank);
+    kept.order_by(by_rank);
     kept
 }
 

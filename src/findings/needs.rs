@@ -1,10 +1,9 @@
 //! What a kind needs of a profile, and the words for its absence.
 
-use std::collections::BTreeSet;
-
 use memprof_runtime::raw::{Domain, Mode};
 
 use super::{FindingKind, KINDS, Profile, Thresholds, growth};
+use crate::base::order::distinct;
 use crate::query::holders;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,8 +73,8 @@ pub(crate) struct Coverage {
 
 pub(crate) fn coverage(profile: &Profile) -> Coverage {
     let limits = Thresholds::stored(&profile.process.thresholds);
-    let (mut gaps, mut missing) = (Vec::new(), BTreeSet::from_iter(limits.off.iter().copied()));
-    for need in BTreeSet::from_iter(KINDS.iter().flat_map(|row| row.needs)) {
+    let (mut gaps, mut missing) = (Vec::new(), Vec::from_iter(limits.off.iter().copied()));
+    for need in distinct(KINDS.iter().flat_map(|row| row.needs)) {
         let rows = KINDS.iter().filter(|row| row.needs.contains(need));
         let mut kinds = Vec::from_iter(rows.clone().map(|row| row.kind.name())).join(", ");
         if let Some(last) = kinds.rfind(',') {
@@ -98,6 +97,9 @@ pub(crate) fn coverage(profile: &Profile) -> Coverage {
     Coverage {
         looked_for: looked_for.map(FindingKind::name).collect(),
         gaps,
-        missing: missing.into_iter().map(FindingKind::name).collect(),
+        missing: distinct(missing)
+            .into_iter()
+            .map(FindingKind::name)
+            .collect(),
     }
 }

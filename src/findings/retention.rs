@@ -4,6 +4,7 @@ use memprof_runtime::raw::{DomainId, Gauge, HeldBlocks, HistoryPoint, SiteId, Sn
 
 use super::small_blocks::MOST_OVERHEAD_BYTES;
 use super::{Finding, Search, Severity, Stake, Thresholds};
+use crate::base::order::Order;
 use crate::base::units::{self, bytes};
 use crate::profile::resident::{Look, Split};
 use crate::profile::{Profile, Reason};
@@ -211,7 +212,7 @@ fn pinned_by(search: &Search<'_>, look: &Look, pinned: u64, finding: Finding) ->
     let lines = lines.map(|(domain, pins)| (total(pins.iter().map(|it| it.1)), domain, pins));
     let scanned = lines.max_by_key(|it| it.0).filter(|it| it.0 >= pinned / 4);
     let scanned = scanned.map(|(_, domain, mut pins)| {
-        pins.sort_by_key(|it| std::cmp::Reverse(it.1));
+        pins.order_by_key(|it| std::cmp::Reverse(it.1));
         (domain, Vec::from_iter(pins.iter().map(|it| it.0)))
     });
     // There is a live block after each free stretch. If all other lines have too few, it is this.
@@ -302,7 +303,7 @@ fn shrank_in_place(profile: &Profile, heap: DomainId, look: &Look) -> bool {
         .map(|it| (it.time_ns, &it.split));
     let mut earlier = Vec::from_iter(looks.chain([(peak.time_ns, &peak.split)]));
     earlier.retain(|it| it.0 <= look.time_ns);
-    earlier.sort_by_key(|it| it.0);
+    earlier.order_by_key(|it| it.0);
     let resident = earlier
         .iter()
         .rev()

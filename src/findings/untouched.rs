@@ -3,6 +3,7 @@
 use memprof_runtime::raw::{Block, DomainId};
 
 use super::{Finding, Search, Stake};
+use crate::base::order::Order;
 use crate::base::units;
 use crate::query::askers::Asker;
 use crate::query::buckets::scaled;
@@ -70,7 +71,7 @@ fn worst_moment(blocks: &[&Block]) -> Together {
                 .map(|ns| (ns.max(made_ns.saturating_add(1)), -1, block)),
         );
     }
-    events.sort_by_key(|&(time_ns, sign, _)| (time_ns, sign));
+    events.order_by_key(|&(time_ns, sign, _)| (time_ns, sign));
     let (mut now, mut worst) = (Together::default(), Together::default());
     for (_, sign, block) in events {
         now.blocks += sign;

@@ -18,6 +18,9 @@ type Chore = fn(&Run) -> u64;
 /// as a daemon does, does so as it starts.
 const FIRST_FILE_NS: u64 = 5_000_000;
 
+/// Chores come due at multiples of this, so that they share a waking. Waking costs more than most do.
+const TICK_NS: u64 = 5_000_000;
+
 /// How often the thread looks whether all of the program's have ended.
 const BETWEEN_COUNTS_NS: u64 = 250_000_000;
 
@@ -64,14 +67,14 @@ fn work() {
             if os::is_last_thread() {
                 return exit::as_last_thread(run);
             }
-            count_threads_ns = now_ns() + BETWEEN_COUNTS_NS;
+            count_threads_ns = on_a_tick(now_ns() + BETWEEN_COUNTS_NS, BETWEEN_COUNTS_NS);
         }
         for (chore, due_ns) in &mut chores {
             _ = catch_unwind(|| answer_requests(run));
             if now_ns() >= *due_ns {
                 // A chore that panics is not done again, and the others go on.
                 let wait_ns = catch_unwind(|| chore(run)).unwrap_or(u64::MAX);
-                *due_ns = wait_ns.saturating_add(now_ns());
+                *due_ns = on_a_tick(wait_ns.saturating_add(now_ns()), wait_ns);
             }
         }
         let next_ns = chores.iter().map(|&(_, due_ns)| due_ns).min();
@@ -80,6 +83,14 @@ fn work() {
             .min(count_threads_ns)
             .saturating_sub(now_ns());
         alarm::sleep(Duration::from_nanos(wait_ns));
+    }
+}
+
+/// The nearest tick, unless the wait is too short for that.
+fn on_a_tick(due_ns: u64, wait_ns: u64) -> u64 {
+    match wait_ns > TICK_NS / 2 {
+        true => due_ns.saturating_add(TICK_NS / 2) / TICK_NS * TICK_NS,
+        false => due_ns,
     }
 }
 

@@ -63,7 +63,8 @@ fn write(run: &Run, name: &str, reason: Reason) -> Result<PathBuf, String> {
     let folder =
         folder::get(run).map_err(|error| format!("{}: {error}", run.settings.out.display()))?;
     let path = folder.join(name);
-    let saved = run::profile(reason).save_without_names(&path);
+    let (outline, tables) = run::outline(reason);
+    let saved = outline.store(&path, None, Some(&tables));
     saved.map(|()| path).map_err(|error| error.to_string())
 }
 

@@ -1,15 +1,18 @@
 //! The report when the program ends, by itself or of a signal.
 
+use std::io;
 use std::panic::catch_unwind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use memprof_runtime::Tables;
 use memprof_runtime::os::{self, OwnThread, Signal, signal};
 
+use super::abridge::{self, Abridged};
 use super::run::{self, Run};
 use super::{dump, folder, gate, warn};
 use crate::base::units;
-use crate::profile::{Profile, Reason};
+use crate::profile::{Profile, Reason, names::Names};
 use crate::render::text::summary;
 
 static IS_LAST_THREAD: AtomicBool = AtomicBool::new(false);
@@ -105,8 +108,8 @@ fn abort_cause() -> String {
 }
 
 fn write_report(run: &Run, reason: Reason) {
-    let profile = run::profile(reason);
-    let written = write_files(run, &profile);
+    let (profile, folder) = save(run, reason);
+    let written = folder.and_then(|folder| draw(&profile, folder));
     let is_told = written.is_ok() && is_left_to_the_command(run, "profile.memprof");
     if !is_told {
         os::write_stderr(&summary::text(&profile));
@@ -128,25 +131,44 @@ fn is_left_to_the_command(run: &Run, name: &str) -> bool {
     })
 }
 
-/// Returns the line that says where the files are, or why they are not.
-fn write_files(run: &Run, profile: &Profile) -> Result<String, String> {
-    let cannot = |path: &Path, error| {
-        format!(
-            "cannot write to {}: {error}; MEMPROF_OUT sets the folder",
-            path.display()
-        )
+fn cannot_write(path: &Path, error: io::Error) -> String {
+    format!(
+        "cannot write to {}: {error}; MEMPROF_OUT sets the folder",
+        path.display()
+    )
+}
+
+/// Saves the whole profile. Returns the profile to draw, and the folder or why there is none.
+fn save(run: &Run, reason: Reason) -> (Profile, Result<PathBuf, String>) {
+    let (mut outline, tables) = run::outline(reason);
+    let folder = folder::get(run).map_err(|error| cannot_write(&run.settings.out, error));
+    let store = |profile: &Profile, names: Option<&Names>, tables: Option<&Tables>| {
+        let folder = folder.clone()?;
+        let stored = profile.store(&folder.join("profile.memprof"), names, tables);
+        stored.map_err(|error| format!("cannot write the profile: {error}"))?;
+        Ok(folder)
     };
-    let folder = folder::get(run).map_err(|error| cannot(&run.settings.out, error))?;
-    let path = folder.join("profile.memprof");
-    if matches!(profile.process.reason, Reason::Signal(_)) {
+    if matches!(outline.process.reason, Reason::Signal(_)) {
         // Looking names up is the slow part, and whoever sent the signal may not wait for it.
-        _ = profile.save_without_names(&path);
+        _ = store(&outline, None, Some(&tables));
     }
-    profile
-        .save(path)
-        .map_err(|error| format!("cannot write the profile: {error}"))?;
+    let Some(most_sites) = abridge::most_sites(&tables, run.settings.max_memory) else {
+        tables.copy_into(&mut outline.recording);
+        let saved = store(&outline, Some(outline.names()), None);
+        return (outline, saved);
+    };
+    let Abridged { profile, ids } = abridge::abridge(&outline, &tables, most_sites);
+    let mut names = profile.names().clone();
+    names.types.sites = ids.iter().map(|id| names.types.sites[id.index()]).collect();
+    let saved = store(&outline, Some(&names), Some(&tables));
+    (profile, saved)
+}
+
+/// Returns the line that says where the files are, or why they are not.
+fn draw(_profile: &Profile, folder: PathBuf) -> Result<String, String> {
     #[cfg(feature = "render")]
-    crate::render::run_files::write(profile, &folder).map_err(|error| cannot(&folder, error))?;
+    crate::render::run_files::write(_profile, &folder)
+        .map_err(|error| cannot_write(&folder, error))?;
     // The whole path: under `cargo test`, the working directory is not where the user stands.
     let folder = std::path::absolute(&folder).unwrap_or(folder);
     Ok(match cfg!(feature = "render") {

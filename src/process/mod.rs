@@ -1,5 +1,6 @@
 //! The profiled process: its settings, its snapshots, and what it leaves behind.
 
+mod abridge;
 mod background;
 #[cfg(feature = "cli")]
 pub mod command;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use crate::base::order::Order;
 use crate::profile::run_of;
 
 /// Leaves the newest `keep` runs of `program` in `out`, one of which is `own`, and any whose
@@ -25,7 +26,7 @@ pub(super) fn remove(out: &Path, program: &str, own: &str, keep: usize) {
         ))
     });
     let mut runs: Vec<_> = runs.collect();
-    runs.sort();
+    runs.order_by(Ord::cmp);
     for (_, _, pid, folder) in runs.iter().rev().skip(keep - 1) {
         // In a container, each start can have the same id.
         if *pid == std::process::id() || !Path::new(&format!("/proc/{pid}")).exists() {

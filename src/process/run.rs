@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use memprof_runtime::{internal, os, scan};
+use memprof_runtime::{Tables, internal, os, scan};
 
 use super::journal::Journal;
 use super::settings::Settings;
@@ -73,11 +73,18 @@ fn scan_for(reason: &Reason) {
 }
 
 pub(super) fn profile(reason: Reason) -> Profile {
+    let (mut profile, tables) = outline(reason);
+    internal(|| tables.copy_into(&mut profile.recording));
+    profile
+}
+
+/// A profile whose stacks and sites are still to be copied.
+pub(super) fn outline(reason: Reason) -> (Profile, Tables) {
     internal(|| {
         source::notify(Event::BeforeSnapshot);
         let (system, resident) = system::read_with_parts(&reason);
         scan_for(&reason);
-        let mut recording = memprof_runtime::snapshot();
+        let (mut recording, tables) = memprof_runtime::outline();
         let mut process = Process {
             pid: if os::SUPPORTED { std::process::id() } else { 0 },
             memprof_version: env!("CARGO_PKG_VERSION").into(),
@@ -102,6 +109,6 @@ pub(super) fn profile(reason: Reason) -> Profile {
         let mut profile = Profile::new(recording, process);
         profile.resident = resident;
         source::notify(Event::Describe(&mut profile));
-        profile
+        (profile, tables)
     })
 }

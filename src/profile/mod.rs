@@ -15,6 +15,7 @@ mod mode;
 pub(crate) mod names;
 mod period;
 mod process;
+mod renumber;
 pub(crate) mod resident;
 pub(crate) mod schema;
 pub(crate) mod system;
@@ -30,7 +31,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use memprof_runtime::raw::{SiteId, Snapshot, StackId};
-use memprof_runtime::{internal, with_large_stack};
+use memprof_runtime::{Tables, internal, with_large_stack};
 use serde::Deserialize;
 
 use calls::Calls;
@@ -92,9 +93,16 @@ macro_rules! profile {
                 Self { recording, process, gpu, $($part,)* period: Period::default(), recorded_here, wrappers: Vec::new(), names, calls: OnceLock::new() }
             }
 
-            pub(crate) fn encode(&self, names: Option<&Names>) -> Result<Vec<u8>, Error> {
-                let recording = schema::Out(&self.recording);
+            /// With `tables`, the recording is an outline.
+            pub(crate) fn encode(&self, names: Option<&Names>, tables: Option<&Tables>) -> Result<Vec<u8>, Error> {
+                let recording = schema::Recording(&self.recording, tables);
                 with_large_stack(|| file::encode(&(recording, &self.process, &self.gpu, names, $(&self.$part),*)))
+            }
+
+            /// A copy of what is stored, without the names.
+            pub(crate) fn unnamed_copy(&self) -> Self {
+                let (recording, process, gpu) = (self.recording.clone(), self.process.clone(), self.gpu.clone());
+                Self::with(Contents { recording, process, gpu, names: None, $($part: self.$part.clone()),* }, self.recorded_here)
             }
         }
     };
@@ -144,22 +152,23 @@ impl Profile {
     /// The file is replaced in one step: a failure leaves what was there before.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        internal(|| self.store(path, Some(self.names())))
-    }
-
-    /// Writes addresses and build ids only, without loading the symboliser.
-    pub(crate) fn save_without_names(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        internal(|| self.store(path.as_ref(), None))
+        internal(|| self.store(path, Some(self.names()), None))
     }
 
     /// Writes the bytes that [`save`](Self::save) would put in a file.
     pub fn write(&self, mut out: impl Write) -> Result<(), Error> {
-        Ok(out.write_all(&internal(|| self.encode(Some(self.names())))?)?)
+        Ok(out.write_all(&internal(|| self.encode(Some(self.names()), None))?)?)
     }
 
-    fn store(&self, path: &Path, names: Option<&Names>) -> Result<(), Error> {
+    /// Without `names` the file has addresses and build ids only, and no symboliser is loaded.
+    pub(crate) fn store(
+        &self,
+        path: &Path,
+        names: Option<&Names>,
+        tables: Option<&Tables>,
+    ) -> Result<(), Error> {
         let stored = self
-            .encode(names)
+            .encode(names, tables)
             .and_then(|bytes| Ok(write_atomically(path, &bytes)?));
         stored.map_err(|error| error.about(path))
     }

@@ -4,13 +4,18 @@
 //! A new field goes last in its list, with `#[serde(default)]`. A type that derives serde's traits
 //! takes a field of the runtime's with `#[serde(with = "Stored")]`.
 
-use memprof_runtime::raw;
+use std::cell::Cell;
+
+use memprof_runtime::{Tables, raw};
+use serde::ser::{SerializeSeq, SerializeTuple};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+snapshot! {
+    mode, sample_bytes, since_ns, taken_ns, domains, modules, frames, stacks, threads,
+    scopes, scope_paths, tallies, sites, blocks, timeline, history, own_memory, limits,
+    #[serde(default)] scans
+}
 structs! {
-    Snapshot: mode, sample_bytes, since_ns, taken_ns, domains, modules, frames, stacks, threads,
-        scopes, scope_paths, tallies, sites, blocks, timeline, history, own_memory, limits,
-        #[serde(default)] scans;
     Domain: name, allocations, allocated_bytes, live_bytes, peak_bytes, peak_ns, peak_error_bytes,
         frees_unseen, #[serde(default)] interposed;
     Module: path, build_id, bias, start, end;
@@ -69,6 +74,22 @@ impl<T: Stored> Serialize for Out<'_, T> {
     }
 }
 
+/// A snapshot on its way to the file. With tables it is an outline, and they have its stacks and sites.
+pub(super) struct Recording<'a>(pub &'a raw::Snapshot, pub Option<&'a Tables>);
+
+/// This many rows, which are made as they are written.
+struct Rows<'a, T>(usize, Cell<Option<&'a mut dyn Iterator<Item = T>>>);
+
+impl<T: Stored> Serialize for Rows<'_, T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut list = out.serialize_seq(Some(self.0))?;
+        for row in self.1.take().into_iter().flatten() {
+            list.serialize_element(&Out(&row))?;
+        }
+        list.end()
+    }
+}
+
 /// A value that came from the file.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
@@ -108,6 +129,24 @@ macro_rules! structs {
     };)*};
 }
 
+macro_rules! snapshot {
+    ($($(#[$attribute:meta])* $field:ident),*) => {
+        structs! { Snapshot: $($(#[$attribute])* $field),*; }
+
+        impl Serialize for Recording<'_> {
+            fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                let mut fields = out.serialize_tuple([$(stringify!($field)),*].len())?;
+                $(match (stringify!($field), self.1) {
+                    ("stacks", Some(it)) => fields.serialize_element(&Rows(it.stacks().len(), Cell::new(Some(&mut it.stacks())))),
+                    ("sites", Some(it)) => fields.serialize_element(&Rows(it.totals().len(), Cell::new(Some(&mut it.sites())))),
+                    _ => fields.serialize_element(&Out(&self.0.$field)),
+                }?;)*
+                fields.end()
+            }
+        }
+    };
+}
+
 /// A variant is stored by its name here. One that the runtime renames takes `#[serde(rename)]`.
 macro_rules! enums {
     ($($name:ident: $($(#[$attribute:meta])* $variant:ident),*;)*) => {$(const _: () = {
@@ -132,4 +171,4 @@ macro_rules! plain {
     )*};
 }
 
-use {enums, ids, plain, stored, structs};
+use {enums, ids, plain, snapshot, stored, structs};

@@ -7,6 +7,7 @@ use memprof_runtime::raw::{Domain, DomainId, Site, SiteId};
 use super::buckets::{counted, merged};
 use super::figures::{Sums, total};
 use super::group;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::names::{Origin, Symbol, SymbolId};
 
@@ -38,7 +39,7 @@ pub(crate) fn all(profile: &Profile) -> Vec<Asker<'_>> {
     });
     let askers = groups.into_iter().map(|mut group| {
         let allocations = |id: &SiteId| recording.sites[id.index()].allocations;
-        group.ids.sort_by_key(|id| Reverse(allocations(id)));
+        group.ids.order_by_key(|id| Reverse(allocations(id)));
         Asker {
             profile,
             domain: group.key.0,

@@ -8,6 +8,7 @@ use super::domains;
 use super::figures::{Figures, Metric};
 use super::grouping::By;
 use super::selection::Selection;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::names::Origin;
 
@@ -30,7 +31,7 @@ pub(crate) fn table(profile: &Profile, by: By) -> Vec<BreakdownRow<'_>> {
             continue;
         }
         let (figures, mut groups) = (selection.figures(id), selection.rows(id));
-        groups.sort_by_key(|it| {
+        groups.order_by_key(|it| {
             let held = it.sums.bytes_at_peak.max(it.sums.live_bytes);
             (
                 Reverse((held, it.sums.allocated_bytes)),

@@ -7,6 +7,7 @@ use super::figures::{Basis, Metric};
 use super::resident;
 use super::scopes::{self, ScopeRow};
 use super::view::{View, unavailable};
+use crate::base::order::Order;
 use crate::profile::{Error, Profile};
 
 /// What is compared with a baseline unless figures are named.
@@ -225,7 +226,7 @@ impl<'a> Subject<'a> {
         }
         let last = name.rsplit("::").next().unwrap_or(name);
         let mut known: Vec<_> = self.scopes.iter().map(|row| row.name).collect();
-        known.sort_by_key(|known| !known.contains(last));
+        known.order_by_key(|known| !known.contains(last));
         let known = match known.len() {
             0 => "none".into(),
             1..=MAX_SUGGESTIONS => known.join(", "),

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::figures::{Figures, Sums};
 use super::grouping::By;
 use super::selection::Selection;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::names::{Origin, Symbol, SymbolId};
 
@@ -61,7 +62,7 @@ impl<'a> Functions<'a> {
             own: figures(own[id.index()]),
             total: figures(total),
         }));
-        rows.sort_by_key(|row| Reverse(row.total.allocated_bytes));
+        rows.order_by_key(|row| Reverse(row.total.allocated_bytes));
         rows
     }
 }

@@ -1,13 +1,13 @@
 //! The one way to sum a profile's figures by a key, and to rank the sums.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use memprof_runtime::raw::{DomainId, Place, Site, SiteId, Snapshot};
 use rustc_hash::FxHashMap;
 
 use super::figures::{Metric, Sums};
+use crate::base::order::Order;
 
 /// What one site or one tally adds to a domain's figures.
 #[derive(Clone, Copy)]
@@ -75,10 +75,15 @@ pub(crate) fn by_key<K: Copy + Eq + Hash>(
 pub(crate) fn rows<R, K: Ord>(
     rows: impl IntoIterator<Item = R>,
     key: impl Fn(&R) -> K,
-) -> BTreeMap<K, Vec<R>> {
-    let mut groups = BTreeMap::<K, Vec<R>>::new();
-    for row in rows {
-        groups.entry(key(&row)).or_default().push(row);
+) -> Vec<(K, Vec<R>)> {
+    let mut keyed = Vec::from_iter(rows.into_iter().map(|row| (key(&row), row)));
+    keyed.order_by(|a, b| a.0.cmp(&b.0));
+    let mut groups = Vec::<(K, Vec<R>)>::new();
+    for (key, row) in keyed {
+        match groups.last_mut() {
+            Some((last, rows)) if *last == key => rows.push(row),
+            _ => groups.push((key, vec![row])),
+        }
     }
     groups
 }
@@ -101,6 +106,6 @@ pub(crate) fn ranked<R>(
     figure: impl Fn(&R) -> Option<u64>,
 ) -> Vec<R> {
     let mut rows = Vec::from_iter(rows.into_iter().filter(|row| figure(row) > Some(0)));
-    rows.sort_by_key(|row| Reverse(figure(row)));
+    rows.order_by_key(|row| Reverse(figure(row)));
     rows
 }

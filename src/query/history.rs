@@ -12,6 +12,7 @@ use super::grouping::By;
 use super::holders;
 use super::selection::Selection;
 use super::view::View;
+use crate::base::order::Order;
 use crate::profile::Profile;
 
 #[derive(Serialize)]
@@ -61,7 +62,7 @@ pub(crate) fn series<K: Clone + Ord>(points: &[Point<'_, K>]) -> Vec<(K, Vec<u64
         }
     }
     let mut series = Vec::from_iter(series);
-    series.sort_by_cached_key(|(_, bytes)| std::cmp::Reverse(bytes.iter().max().copied()));
+    series.order_by_cached_key(|(_, bytes)| std::cmp::Reverse(bytes.iter().max().copied()));
     series
 }
 

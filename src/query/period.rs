@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::figures::{Basis, Metric, total};
 use super::group;
 use super::sites::Location;
+use crate::base::order::Order;
 use crate::profile::{Period, Profile};
 
 #[derive(Serialize)]
@@ -78,7 +79,7 @@ pub(crate) fn table(profile: &Profile) -> Option<PeriodTable<'_>> {
             })
         });
     let mut sites = Vec::from_iter(changes);
-    sites.sort_by_key(|it| Reverse(it.first_bytes.abs_diff(it.last_bytes)));
+    sites.order_by_key(|it| Reverse(it.first_bytes.abs_diff(it.last_bytes)));
     let work = ends[0].work.zip(ends[1].work);
     Some(PeriodTable {
         from_ns: ends[0].time_ns,

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::figures::total;
 use super::sites::{self, Location};
+use crate::base::order::Order;
 use crate::base::units::bytes;
 use crate::profile::Profile;
 use crate::profile::resident::{File, Split};
@@ -63,7 +64,7 @@ pub(crate) fn described(split: &Split, files: &[File]) -> String {
         });
     let named = named.map(|it| (it.bytes, format!("of the file {}", it.path)));
     let mut all = Vec::from_iter(named.chain(parts).filter(|it| matters(it.0)));
-    all.sort_by_key(|it| Reverse(it.0));
+    all.order_by_key(|it| Reverse(it.0));
     Vec::from_iter(
         all.iter()
             .map(|(size, name)| format!("{} {name}", bytes(*size))),
@@ -157,7 +158,7 @@ pub(crate) fn peak(profile: &Profile) -> Option<PeakRow<'_>> {
             }),
         }
     }
-    mappings.sort_by_key(|row| Reverse((row.resident_bytes, row.mapped_bytes)));
+    mappings.order_by_key(|row| Reverse((row.resident_bytes, row.mapped_bytes)));
     let unexplained_bytes = peak.split.unexplained_bytes();
     let is_much = unexplained_bytes > MUCH_BYTES.max(peak.split.bytes / 10);
     let was_brief = (peak.seen_bytes)

@@ -10,6 +10,7 @@ use super::figures::{Figures, total};
 use super::grouping::By;
 use super::percentiles::Spread;
 use super::selection::Selection;
+use crate::base::order::Order;
 use crate::profile::Profile;
 
 /// The figures of one scope, from [`Profile::scopes`].
@@ -140,7 +141,7 @@ pub(crate) fn table(profile: &Profile) -> Vec<ScopeRow<'_>> {
     }
     // The runtime keeps some names in reserve, such as the one that others fold into.
     rows.retain(|row| row.calls > 0 || is_used(&row.host.with_children) || !row.domains.is_empty());
-    rows.sort_by_key(|row| (Reverse(row.host.with_children.allocated_bytes), row.name));
+    rows.order_by_key(|row| (Reverse(row.host.with_children.allocated_bytes), row.name));
     rows
 }
 

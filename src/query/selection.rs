@@ -1,6 +1,7 @@
 //! A grouping with a view's filters applied, and a domain's figures by its nodes and frames.
 
 use std::hash::Hash;
+use std::mem::replace;
 
 use memprof_runtime::raw::{DomainId, Place, Snapshot};
 use rustc_hash::FxHashMap;
@@ -10,6 +11,7 @@ use super::fold::{self, Fold};
 use super::group::{self, Group, Share};
 use super::grouping::{By, Grouping, Source};
 use super::view::View;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::calls::{Call, CallId};
 use crate::profile::names::{Symbol, SymbolId};
@@ -166,36 +168,46 @@ impl<'a> Selection<'a> {
         let (first, shares) = (first_alike(&self.grouping.nodes), self.shares(domain));
         let keyed = shares.map(|(node, share)| ((first[node.index()], label(&share)), share));
         let mut groups = group::by_key(keyed);
-        groups.sort_by_key(|group| (group.key.0.index(), group.key.1));
+        groups.order_by_key(|group| (group.key.0.index(), group.key.1));
         groups
     }
 
     /// For each symbol, the sums of all that passes through it. Recursion counts once.
     pub(crate) fn totals(&self, domain: DomainId) -> Vec<Sums> {
         let Grouping { symbols, nodes, .. } = &self.grouping;
-        let mut below = vec![Sums::default(); nodes.len()];
-        for (node, share) in self.shares(domain) {
-            below[node.index()] += share.sums;
-        }
-        let mut children = vec![Vec::new(); nodes.len()];
+        // PERF: sums are large and nodes are many, so only those where shares end have any.
+        let own = group::by_key(self.shares(domain));
+        let mut position = vec![u32::MAX; nodes.len()];
+        (0..)
+            .zip(&own)
+            .for_each(|(at, group)| position[group.key.index()] = at);
+        let (mut first_child, mut next_sibling) = (vec![0_u32; nodes.len()], vec![0; nodes.len()]);
         for (at, node) in nodes.iter().enumerate().skip(1).rev() {
-            let sums = below[at];
-            below[node.parent.index()] += sums;
-            children[node.parent.index()].extend((!sums.is_empty()).then_some(at));
+            if position[at] != u32::MAX || first_child[at] != 0 {
+                next_sibling[at] = replace(&mut first_child[node.parent.index()], at as u32);
+            }
         }
-        // Only a symbol's outermost nodes count, so the walk keeps out of those that are open.
+        // Only a symbol's outermost nodes count, so the walk notes which symbols are open.
         let mut totals = vec![Sums::default(); symbols.len()];
         let mut open = vec![false; symbols.len()];
-        let mut steps = Vec::from_iter(children[0].iter().map(|&at| (at, true)));
-        while let Some((at, is_entry)) = steps.pop() {
-            let symbol = nodes[at].symbol.index();
-            if !std::mem::replace(&mut open[symbol], is_entry) {
-                totals[symbol] += below[at];
-                steps.push((at, false));
+        let (mut path, mut next) = (vec![(0, Sums::default(), false)], first_child[0] as usize);
+        loop {
+            while next != 0 {
+                let sums = own.get(position[next] as usize).map(|it| it.sums);
+                let is_outermost = !replace(&mut open[nodes[next].symbol.index()], true);
+                path.push((next, sums.unwrap_or_default(), is_outermost));
+                next = first_child[next] as usize;
             }
-            if is_entry {
-                steps.extend(children[at].iter().map(|&at| (at, true)));
+            let (Some((at, sums, is_outermost)), Some(parent)) = (path.pop(), path.last_mut())
+            else {
+                break;
+            };
+            parent.1 += sums;
+            if is_outermost {
+                totals[nodes[at].symbol.index()] += sums;
+                open[nodes[at].symbol.index()] = false;
             }
+            next = next_sibling[at] as usize;
         }
         totals
     }

@@ -10,6 +10,7 @@ use super::figures::{Basis, Figures, METRICS, Metric};
 use super::group::{self, Group, Share};
 use super::grouping::By;
 use super::selection::Selection;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::names::{Origin, Symbol, SymbolId};
 use crate::profile::types::BlockType;
@@ -90,7 +91,7 @@ pub(crate) fn table(profile: &Profile, domain: DomainId) -> Vec<SiteRow<'_>> {
     let mut rows: Vec<_> = rows.collect();
     let size =
         |row: &SiteRow<'_>| Reverse((row.figures.bytes_at_peak, row.figures.allocated_bytes));
-    rows.sort_by(|a, b| (size(a), &a.location).cmp(&(size(b), &b.location)));
+    rows.order_by(|a, b| (size(a), &a.location).cmp(&(size(b), &b.location)));
     rows
 }
 
@@ -124,7 +125,7 @@ pub(crate) fn keep_largest(recording: &Snapshot, rows: &mut Vec<SiteRow<'_>>, co
     let mut kept: Vec<_> = rows.iter().map(has_history).collect();
     let mut order: Vec<_> = (0..rows.len()).collect();
     for metric in METRICS {
-        order.sort_by_key(|&at| Reverse(rows[at].figures.get(metric)));
+        order.order_by_key(|&at| Reverse(rows[at].figures.get(metric)));
         for &at in &order[..count] {
             kept[at] |= rows[at].figures.get(metric) > Some(0);
         }
@@ -161,6 +162,6 @@ pub(crate) fn made_by<'a>(
         error: Basis::of(recording, key.0, metric).error_of(metric, sums.amount(metric)),
     });
     let mut makers: Vec<_> = makers.collect();
-    makers.sort_by_key(|maker| (Reverse(maker.value), maker.function));
+    makers.order_by_key(|maker| (Reverse(maker.value), maker.function));
     makers
 }

@@ -9,6 +9,7 @@ use super::domains;
 use super::figures::Figures;
 use super::grouping::By;
 use super::selection::Selection;
+use crate::base::order::Order;
 use crate::profile::Profile;
 
 #[derive(Debug, Serialize)]
@@ -32,7 +33,7 @@ pub(crate) fn table(profile: &Profile) -> Vec<ThreadRow<'_>> {
                 figures: figures(group.sums),
             })
         }));
-        rows[first..].sort_by_key(|row| (Reverse(row.figures.allocated_bytes), row.name));
+        rows[first..].order_by_key(|row| (Reverse(row.figures.allocated_bytes), row.name));
     }
     rows
 }

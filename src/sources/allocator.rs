@@ -1,10 +1,11 @@
 //! The global allocator: it calls the runtime's hooks around an inner allocator.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use memprof_runtime::Mode;
 use memprof_runtime::hooks::Hooks;
-use memprof_runtime::hooks::counting::{self, Reserved};
+use memprof_runtime::hooks::counting::{self, Counted};
 
 use super::malloc::Shielded;
 use crate::process::{self, Defaults};
@@ -142,30 +143,30 @@ fn failed(size: usize, try_again: impl Fn() -> *mut u8) -> *mut u8 {
     memprof_runtime::oom_retry::wait_out(&try_again)
 }
 
-/// Counts what the inner allocator gave. memprof's own thread reserves nothing, so none waits here.
+/// Takes the count back if the inner allocator has failed. memprof's own thread has no credit, so
+/// none waits here.
 #[inline(always)]
-fn count(reserved: Reserved, block: *mut u8, size: usize, old_size: usize) -> *mut u8 {
-    if block.is_null() {
-        return failed(size, std::ptr::null_mut);
+fn confirm(counted: Counted, block: *mut u8) -> *mut u8 {
+    #[cold]
+    #[inline(never)]
+    fn cancel(counted: Counted) -> *mut u8 {
+        failed(counted.cancel(), std::ptr::null_mut)
     }
-    reserved.count(size, old_size);
+    if block.is_null() {
+        return cancel(counted);
+    }
     block
 }
 
-/// PERF: inlined, it would have the address of the thread's credit kept in a register, which every
-/// mode would then have to save. It is generic so that it is compiled with the program, where
-/// thread-locals are cheapest.
-#[expect(clippy::extra_unused_type_parameters)]
-#[inline(never)]
-fn count_new<A>(reserved: Reserved, block: *mut u8, size: usize) -> *mut u8 {
-    count(reserved, block, size, 0)
-}
-
 /// PERF: `System` passes such a layout straight to `malloc`. Its other path needs a stack frame,
-/// which every mode would pay for if it were inlined.
+/// which every mode would pay for if it were inlined. The fence keeps the two comparisons as two
+/// branches, which are fewer instructions.
 #[inline(always)]
 fn is_ordinary(layout: Layout) -> bool {
-    layout.align() <= 16 && layout.align() <= layout.size()
+    layout.align() <= 16 && {
+        compiler_fence(SeqCst);
+        layout.align() <= layout.size()
+    }
 }
 
 // Which hooks a copy of a function is compiled for.
@@ -244,12 +245,8 @@ impl<A: GlobalAlloc> Allocator<A> {
     unsafe fn allocate_counting<const ZEROED: bool>(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on. Such hooks do not pad.
         unsafe {
-            match Reserved::for_new(layout.size()) {
-                Some(reserved) => count_new::<A>(
-                    reserved,
-                    self.allocate_inner::<ZEROED>(layout),
-                    layout.size(),
-                ),
+            match Counted::new_block(layout.size()) {
+                Some(counted) => confirm(counted, self.allocate_inner::<ZEROED>(layout)),
                 None => self.allocate_recorded::<ZEROED, COUNTING>(layout),
             }
         }
@@ -422,14 +419,9 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
         // SAFETY: the caller's promises are passed on. Making the block started the hooks.
         unsafe {
             if hooks.is_counting()
-                && let Some(reserved) = Reserved::for_resized(block, layout.size(), size)
+                && let Some(counted) = Counted::resized(block, layout.size(), size)
             {
-                count(
-                    reserved,
-                    self.inner.realloc(block, layout, size),
-                    size,
-                    layout.size(),
-                )
+                confirm(counted, self.inner.realloc(block, layout, size))
             } else if hooks.is_unshielded() {
                 self.resize_recorded(block, layout, size, hooks)
             } else if hooks.is_off() {

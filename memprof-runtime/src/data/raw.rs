@@ -379,6 +379,34 @@ pub struct Site {
     pub allocating_ns: Option<(u64, u64)>,
 }
 
+/// The first fields of a [`Site`], which are a third of its size.
+#[derive(Clone, Copy, Debug, Default)]
+#[expect(missing_docs)]
+pub struct SiteTotals {
+    pub place: Place,
+    pub allocations: u64,
+    pub allocated_bytes: u64,
+    pub live_blocks: u64,
+    pub live_bytes: u64,
+    pub blocks_at_peak: u64,
+    pub bytes_at_peak: u64,
+}
+
+impl From<&SiteTotals> for Site {
+    fn from(it: &SiteTotals) -> Self {
+        Self {
+            place: it.place,
+            allocations: it.allocations,
+            allocated_bytes: it.allocated_bytes,
+            live_blocks: it.live_blocks,
+            live_bytes: it.live_bytes,
+            blocks_at_peak: it.blocks_at_peak,
+            bytes_at_peak: it.bytes_at_peak,
+            ..Self::default()
+        }
+    }
+}
+
 /// The reallocs of one site.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reallocs {

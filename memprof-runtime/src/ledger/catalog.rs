@@ -96,7 +96,7 @@ impl Catalog {
         None
     }
 
-    fn node(&self, stack: StackId) -> Option<raw::StackNode> {
+    pub(crate) fn node(&self, stack: StackId) -> Option<raw::StackNode> {
         let node = self.nodes.get(stack.0).filter(|_| !stack.is_root())?;
         Some(raw::StackNode {
             parent: StackId(node.parent.load(Relaxed)),
@@ -118,11 +118,9 @@ impl Catalog {
         self.sites.len()
     }
 
-    /// The tree of stacks. It has the stack of every site that was read before it.
-    pub(crate) fn stacks(&self) -> Vec<raw::StackNode> {
-        (0..self.ready_nodes.load(Acquire))
-            .map(|id| self.node(StackId(id)).unwrap_or_default())
-            .collect()
+    /// The size of the tree of stacks. It has the stack of every site that was read before it.
+    pub(crate) fn stack_count(&self) -> u32 {
+        self.ready_nodes.load(Acquire)
     }
 }
 

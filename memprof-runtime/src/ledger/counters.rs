@@ -24,13 +24,6 @@ pub(super) struct Amount {
     pub(super) bytes: i64,
 }
 
-impl std::ops::AddAssign for Amount {
-    fn add_assign(&mut self, other: Self) {
-        self.blocks = self.blocks.wrapping_add(other.blocks);
-        self.bytes = self.bytes.wrapping_add(other.bytes);
-    }
-}
-
 struct Pair {
     blocks: Counter,
     bytes: Counter,
@@ -181,14 +174,27 @@ impl SiteCounters {
         (at_read, saved_if(seen.same_peak(now), &self.at_peak))
     }
 
-    /// Adds the cumulative figures to `site`.
-    pub(super) fn read_into(&self, site: &mut raw::Site) {
-        let allocations = self.allocated.blocks.get();
-        site.allocations += allocations;
+    /// Adds the figures of the read `now` to `site`. What is held may wrap below zero meanwhile.
+    pub(super) fn add_totals(&self, now: Epoch, site: &mut raw::SiteTotals) {
+        let (live, at_peak) = self.live_at(now);
+        for (sum, part) in [
+            (&mut site.live_blocks, live.blocks),
+            (&mut site.live_bytes, live.bytes),
+            (&mut site.blocks_at_peak, at_peak.blocks),
+            (&mut site.bytes_at_peak, at_peak.bytes),
+        ] {
+            *sum = sum.wrapping_add_signed(part);
+        }
+        site.allocations += self.allocated.blocks.get();
         site.allocated_bytes = site
             .allocated_bytes
             .saturating_add(self.allocated.bytes.get());
-        self.sizes.read_into(allocations, &mut site.sizes);
+    }
+
+    /// Adds the other figures to `site`.
+    pub(super) fn add_histograms(&self, site: &mut raw::Site) {
+        self.sizes
+            .read_into(self.allocated.blocks.get(), &mut site.sizes);
         if let count @ 1.. = self.reallocs.blocks.get() {
             let reallocs = site.reallocs.get_or_insert_default();
             reallocs.count += count;

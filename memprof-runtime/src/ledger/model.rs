@@ -57,7 +57,13 @@ fn a_site_that_is_read_has_its_stack() {
         let writer = spawn(|| site(ledger, 11));
         let count = ledger.catalog.site_count();
         let places = (0..count).map(|id| ledger.catalog.place(SiteId(id)).unwrap());
-        let (places, stacks): (Vec<_>, _) = (places.collect(), ledger.catalog.stacks());
+        let (places, stacks): (Vec<_>, _) = (
+            places.collect(),
+            Vec::from_iter(
+                (0..ledger.catalog.stack_count())
+                    .map(|id| ledger.catalog.node(StackId(id)).unwrap_or_default()),
+            ),
+        );
         for (frame, place) in (10..).zip(places) {
             assert_eq!(stacks[place.stack.index()].frame, FrameId(frame));
         }
@@ -113,7 +119,7 @@ fn a_block_that_another_thread_frees_leaves_its_site_and_its_record() {
         let tags = [2 * LARGE, 3 * LARGE].map(|size| allocate(&mut maker, site, size));
         freeing.join().unwrap();
         assert!(tags[0] != tags[1]);
-        let reading = ledger.read();
+        let reading = ledger.read_whole();
         let live = reading.blocks.iter().filter(|it| it.freed_ns.is_none());
         assert!(live.map(|it| it.bytes).eq([3 * LARGE, 2 * LARGE]));
         assert_eq!(reading.sites[0].live_bytes, 5 * LARGE);
@@ -183,7 +189,7 @@ fn a_read_beside_a_realloc_from_another_thread_has_only_true_figures() {
             assert!([0, size].contains(bytes), "{live:?}");
         }
         growing.join().unwrap();
-        let reading = ledger.read();
+        let reading = ledger.read_whole();
         let held = reading.sites.iter();
         let held = held.map(|site| (site.live_bytes, site.bytes_at_peak));
         assert!(held.eq([(0, 0), (300, 300)]), "{:?}", reading.sites);

@@ -1,16 +1,15 @@
 //! Reads the ledger while it is being written.
 
-use super::counters::Amount;
 use super::totals::Epoch;
 use super::{Ledger, SiteCounters, largest};
 use crate::data::limits::{DOMAINS, LARGE_BLOCK_BYTES, LISTED_BLOCKS};
-use crate::data::raw::{self, DomainId, SiteId};
+use crate::data::raw::{self, DomainId, SiteId, SiteTotals};
 use crate::store::histogram::{Bucket, merge};
 use std::ops::Range;
 
 /// The ledger at one moment, but for the one event that each thread may have been in.
-pub(crate) struct Reading {
-    pub(crate) sites: Vec<raw::Site>,
+pub(crate) struct Reading<Site = SiteTotals> {
+    pub(crate) sites: Vec<Site>,
     pub(crate) blocks: Vec<raw::Block>,
     /// Each domain's peak, as its totals have it.
     pub(crate) peaks: [u64; DOMAINS],
@@ -78,19 +77,22 @@ impl Ledger {
         })
     }
 
-    /// For each site, what is live and what was live at the peak; and each domain's peak.
-    fn read_amounts(&self) -> (Vec<(Amount, Amount)>, [u64; DOMAINS]) {
+    /// Each site's totals, and each domain's peak.
+    fn read_totals(&self) -> (Vec<SiteTotals>, [u64; DOMAINS]) {
         let _turn = self.reader.lock();
-        let mut attempts_left = 3;
+        let (mut sites, mut attempts_left) = (Vec::new(), 3);
         loop {
             let peaks = domains().map(|domain| self.peak_bytes(domain));
             let epochs = self.begin_read();
-            let mut amounts =
-                vec![<(Amount, Amount)>::default(); self.catalog.site_count() as usize];
-            for (counters, site, domain) in self.counters_below(amounts.len()) {
-                let (live, at_peak) = counters.live_at(epochs[domain.index()]);
-                amounts[site.index()].0 += live;
-                amounts[site.index()].1 += at_peak;
+            let count = self.catalog.site_count();
+            sites.clear();
+            sites.reserve_exact(count as usize + DOMAINS);
+            sites.extend((0..count).map(|id| SiteTotals {
+                place: self.catalog.place(SiteId(id)).unwrap_or_default(),
+                ..SiteTotals::default()
+            }));
+            for (counters, site, domain) in self.counters_below(sites.len()) {
+                counters.add_totals(epochs[domain.index()], &mut sites[site.index()]);
             }
             // A new peak during the scan leaves the shares mixed from two moments.
             let mixed = domains().map(|domain| {
@@ -100,45 +102,46 @@ impl Ledger {
                     .same_peak(epochs[domain.index()])
             });
             attempts_left -= 1;
-            if !mixed.contains(&true) {
-                return (amounts, peaks);
-            } else if attempts_left == 0 {
-                // The domain keeps setting peaks, so what is live is the best account of them.
-                for (id, (live, at_peak)) in (0..).zip(&mut amounts) {
-                    if self
-                        .catalog
-                        .place(SiteId(id))
-                        .is_some_and(|place| mixed[place.domain.index()])
-                    {
-                        *at_peak = *live;
-                    }
-                }
-                return (amounts, peaks);
+            if mixed.contains(&true) && attempts_left > 0 {
+                continue;
             }
+            for site in &mut sites {
+                // The domain keeps setting peaks, so what is live is the best account of them.
+                if mixed[site.place.domain.index()] {
+                    (site.blocks_at_peak, site.bytes_at_peak) = (site.live_blocks, site.live_bytes);
+                }
+                for held in [
+                    &mut site.live_blocks,
+                    &mut site.live_bytes,
+                    &mut site.blocks_at_peak,
+                    &mut site.bytes_at_peak,
+                ] {
+                    *held = held.cast_signed().max(0).cast_unsigned();
+                }
+            }
+            return (sites, peaks);
         }
     }
 
     pub(crate) fn read(&self) -> Reading {
-        let (amounts, peaks) = self.read_amounts();
-        let whole = |signed: i64| signed.max(0) as u64;
-        let site = |(id, &(live, at_peak)): (u32, &(Amount, Amount))| raw::Site {
-            place: self.catalog.place(SiteId(id)).unwrap_or_default(),
-            live_blocks: whole(live.blocks),
-            live_bytes: whole(live.bytes),
-            blocks_at_peak: whole(at_peak.blocks),
-            bytes_at_peak: whole(at_peak.bytes),
-            ..raw::Site::default()
-        };
-        let mut sites = Vec::with_capacity(amounts.len() + DOMAINS);
-        sites.extend((0..).zip(&amounts).map(site));
-        for (counters, site, _) in self.counters_below(sites.len()) {
-            counters.read_into(&mut sites[site.index()]);
+        let (sites, peaks) = self.read_totals();
+        Reading {
+            blocks: self.largest_blocks(sites.len()),
+            sites,
+            peaks,
         }
-        for site in &mut sites {
-            // A block that was moved here can bring its chain to a site that made no realloc.
-            site.reallocs.take_if(|reallocs| reallocs.count == 0);
-        }
-        let blocks = self.read_sampled(&mut sites);
+    }
+
+    /// The same with the histograms.
+    #[cfg(test)]
+    pub(crate) fn read_whole(&self) -> Reading<raw::Site> {
+        let Reading {
+            sites,
+            blocks,
+            peaks,
+        } = self.read();
+        let mut sites = Vec::from_iter(sites.iter().map(raw::Site::from));
+        self.read_histograms(0, &mut sites);
         Reading {
             sites,
             blocks,
@@ -146,14 +149,21 @@ impl Ledger {
         }
     }
 
-    /// Adds the ages and chains of live blocks to `sites`, and returns the largest blocks.
-    fn read_sampled(&self, sites: &mut [raw::Site]) -> Vec<raw::Block> {
-        let mut blocks = self.largest.read();
-        blocks.retain(|block| block.site.index() < sites.len());
+    /// Adds all but the totals to `sites`, whose ids run on from `first`.
+    pub(crate) fn read_histograms(&self, first: usize, sites: &mut [raw::Site]) {
+        let position = |site: SiteId| site.index().wrapping_sub(first);
+        for counters in self.counters.iter() {
+            if let Some(site) = counters.site().and_then(|it| sites.get_mut(position(it))) {
+                counters.add_histograms(site);
+            }
+        }
+        for site in &mut *sites {
+            // A block that was moved here can bring its chain to a site that made no realloc.
+            site.reallocs.take_if(|reallocs| reallocs.count == 0);
+        }
         let now_ns = crate::sys::clock::now_ns();
-        let mut large = Vec::new();
         for block in self.sampled.iter().filter_map(|record| record.observe()) {
-            let Some(site) = sites.get_mut(block.site.index()) else {
+            let Some(site) = sites.get_mut(position(block.site)) else {
                 continue;
             };
             let weight = u64::from(block.weight);
@@ -169,10 +179,17 @@ impl Ledger {
                 merge(&mut reallocs.chain_lengths, length.upper_bound(), weight);
                 merge(&mut reallocs.final_sizes, size.upper_bound(), weight);
             }
-            if block.bytes >= LARGE_BLOCK_BYTES as u64 {
-                large.push(block);
-            }
         }
+    }
+
+    /// The largest blocks, live or freed, of the sites below `sites`.
+    fn largest_blocks(&self, sites: usize) -> Vec<raw::Block> {
+        let mut blocks = self.largest.read();
+        blocks.retain(|block| block.site.index() < sites);
+        let live = self.sampled.iter().filter_map(|record| record.observe());
+        let mut large = Vec::from_iter(
+            live.filter(|it| it.bytes >= LARGE_BLOCK_BYTES as u64 && it.site.index() < sites),
+        );
         large.sort_unstable_by_key(|block| std::cmp::Reverse(block.bytes));
         blocks.extend(large.iter().take(LISTED_BLOCKS).map(largest::inspect));
         blocks.sort_unstable_by_key(|block| (std::cmp::Reverse(block.bytes), block.made_ns));

@@ -68,6 +68,7 @@ pub(super) struct SampledRecord {
 unsafe impl Zeroed for SampledRecord {}
 
 impl SampledRecord {
+    #[inline(always)]
     pub(super) fn set(&self, block: &SampledBlock) {
         self.weight.store(block.weight, Relaxed);
         self.reallocs.store(block.reallocs, Relaxed);
@@ -93,6 +94,17 @@ impl SampledRecord {
             made_ns: self.made_ns.get(),
             resized_ns: self.resized_ns.get(),
         })
+    }
+
+    /// The site, the weight and the time of birth of the block at `address`, if it has this record
+    /// for its lifetime alone.
+    #[inline(always)]
+    pub(super) fn only_timing(&self, address: usize) -> Option<(SiteId, u32, u64)> {
+        let site = SiteId(self.site.load(Acquire).checked_sub(1)?);
+        let more = u64::from(self.reallocs.load(Relaxed)) | self.sampled_bytes.get();
+        let weight = self.weight.load(Relaxed);
+        (more == 0 && weight > 0 && self.address.get() == address as u64)
+            .then(|| (site, weight, self.made_ns.get()))
     }
 
     /// Like `get`, for a reader that does not own the block: a record that was reused meanwhile

@@ -75,7 +75,7 @@ impl Model {
     }
 
     fn check(&self, ledger: &Ledger, domain: DomainId, error: u64, seed: u64) {
-        let reading = ledger.read();
+        let reading = ledger.read_whole();
         for (found, expected) in reading.sites.iter().zip(&self.sites) {
             let figures = |site: &raw::Site| {
                 let reallocs = site
@@ -196,7 +196,7 @@ fn run_against_model(seed: u64, domain: DomainId, shard_count: usize, error: u64
     model.large_sizes.sort_by(|a, b| b.cmp(a));
     assert!(
         ledger
-            .read()
+            .read_whole()
             .blocks
             .iter()
             .map(|block| block.bytes)
@@ -238,7 +238,7 @@ fn only_the_largest_freed_blocks_are_listed() {
     }
     assert!(
         ledger
-            .read()
+            .read_whole()
             .blocks
             .iter()
             .map(|block| block.bytes)
@@ -258,7 +258,7 @@ fn timed_blocks_stand_for_all_blocks_even_in_a_periodic_program() {
             shard.free(HOST, tag, Extent::of_size(10));
         }
     }
-    let site = &ledger.read().sites[0];
+    let site = &ledger.read_whole().sites[0];
     let sum = |histogram: &raw::Histogram| histogram.iter().map(|&(_, count)| count).sum::<u64>();
     assert!(
         sum(&site.lifetimes).abs_diff(750_000) < 30_000,
@@ -297,14 +297,14 @@ fn a_read_sees_one_moment_while_blocks_pass_between_threads() {
         });
         while !done.load(Relaxed) {
             // One block in each thread's hands, and one event of each in progress.
-            let live = ledger.read().sites[0].live_bytes;
+            let live = ledger.read_whole().sites[0].live_bytes;
             assert!(
                 live <= (IN_FLIGHT + 4) * 1000,
                 "{live} bytes were never live"
             );
         }
     });
-    let site = &ledger.read().sites[0];
+    let site = &ledger.read_whole().sites[0];
     assert_eq!(
         (site.allocations, site.live_blocks, site.live_bytes),
         (200_000, 0, 0)
@@ -332,7 +332,7 @@ fn threads_that_share_counters_lose_no_count() {
             });
         }
     });
-    let site = &ledger.read().sites[0];
+    let site = &ledger.read_whole().sites[0];
     assert_eq!(
         (site.allocations, site.allocated_bytes),
         (80_000, 800 * 5050)

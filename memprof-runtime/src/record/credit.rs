@@ -53,18 +53,23 @@ impl Credit {
         self.floor.set(i64::MAX);
     }
 
-    /// Takes `size`, which is not zero, if that much is left.
+    /// Counts a block of `size`, which is not zero, if that much is left. It had `old_size` before,
+    /// at most as much.
     #[inline(always)]
-    pub(super) fn take(&self, size: u64) -> bool {
-        let left = self.bytes.get().checked_sub(size);
-        left.map(|left| self.bytes.set(left)).is_some()
-    }
-
-    /// Counts a block whose size was taken, and which had `old_size` before, at most as much.
-    #[inline(always)]
-    pub(super) fn count_allocation(&self, size: u64, old_size: u64) {
+    pub(super) fn try_allocation(&self, size: u64, old_size: u64) -> bool {
+        let Some(left) = self.bytes.get().checked_sub(size) else {
+            return false;
+        };
+        self.bytes.set(left);
         self.pending.get().rise(size.wrapping_sub(old_size));
         self.tally.get().count_allocation(size);
+        true
+    }
+
+    /// Takes back the block that was counted last.
+    pub(super) fn cancel(&self, size: u64, old_size: u64) {
+        self.pending.get().rise(old_size.wrapping_sub(size));
+        self.tally.get().cancel_allocation(size);
     }
 
     /// Counts a free, if that needs nothing but the thread's pending bytes.

@@ -135,6 +135,7 @@ impl Locator {
         place: Place,
         shard: &mut Shard,
     ) -> Option<&'static SiteCounters> {
+        self.predictor.prepare();
         // SAFETY: the caller vouches for `from`.
         unsafe { self.unwinder.unwind(from) };
         let trace = &mut self.unwinder.trace;

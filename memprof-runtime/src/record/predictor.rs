@@ -6,7 +6,7 @@
 
 use crate::data::raw::SiteId;
 use crate::ledger::{LEDGER, Shard, SiteCounters};
-use crate::store::{Pages, Zeroed};
+use crate::store::{Pages, Zeroed, prefetch};
 
 /// With fewer sites, the lookup by hash stays in the cache.
 const FEWEST_SITES: usize = 1 << 12;
@@ -52,24 +52,42 @@ impl SitePredictor {
         find: impl FnOnce() -> Option<SiteId>,
     ) -> Option<&'static SiteCounters> {
         let guessed = self.guess().filter(|guess| guess.key == key);
-        let counters = guessed.and_then(|guess| guess.counters).or_else(|| {
-            let site = find()?;
-            if site.index() >= self.entries.len().max(FEWEST_SITES) {
-                self.grow(shard);
-            }
-            // Shared counters are looked up each time, until the shard has earned its own.
-            let counters = shard.counters(site)?;
-            if let Some(guess) = self.guess().filter(|_| !counters.is_shared()) {
-                *guess = Entry {
-                    key,
-                    counters: Some(counters),
-                };
-            }
-            Some(counters)
-        })?;
+        let counters = match guessed.and_then(|guess| guess.counters) {
+            Some(counters) => counters,
+            None => self.learn(key, find()?, shard)?,
+        };
         self.last = counters.site().map_or(0, SiteId::index);
+        if let Some(next) = self.guess() {
+            prefetch(next);
+        }
+        Some(counters)
+    }
+
+    /// Has the counters of the guess fetched, while the stack is walked.
+    #[inline(always)]
+    pub(crate) fn prepare(&mut self) {
         if let Some(next) = self.guess().and_then(|guess| guess.counters) {
             next.prefetch();
+        }
+    }
+
+    #[inline(always)]
+    fn learn(
+        &mut self,
+        key: u64,
+        site: SiteId,
+        shard: &mut Shard,
+    ) -> Option<&'static SiteCounters> {
+        if site.index() >= self.entries.len().max(FEWEST_SITES) {
+            self.grow(shard);
+        }
+        // Shared counters are looked up each time, until the shard has earned its own.
+        let counters = shard.counters(site)?;
+        if let Some(guess) = self.guess().filter(|_| !counters.is_shared()) {
+            *guess = Entry {
+                key,
+                counters: Some(counters),
+            };
         }
         Some(counters)
     }

@@ -3,54 +3,61 @@
 //! Tables are read before the tables that they point into, so every id in the result is valid.
 
 use crate::data::limits::{self, PEAK_ERROR_PER_THREAD};
-use crate::data::raw::{self, DomainId, Gauge, Mode, Snapshot};
+use crate::data::raw::{self, DomainId, Gauge, Mode, SiteTotals, Snapshot};
 use crate::ledger::LEDGER;
 use crate::record::thread::{self, Local};
 use crate::record::{domain, hooks, malloc, sample, scope, state};
-use crate::snapshot::{history, reset, timeline};
+use crate::snapshot::{history, reset, tables::Tables, timeline};
 use crate::sys::clock;
 use crate::{store, unwind};
 
-/// Everything that is known now. It is empty, with the mode `off`, unless memprof is recording.
-pub fn snapshot() -> Snapshot {
+/// Everything that is known now, with its stacks and sites still to be copied. It is empty, with the
+/// mode `off`, unless memprof is recording.
+pub fn outline() -> (Snapshot, Tables) {
     thread::internal(|| {
-        let mut snapshot = since_start();
-        reset::subtract_baseline(&mut snapshot);
-        snapshot
+        let (mut snapshot, mut tables) = since_start();
+        reset::subtract_baseline(&mut snapshot, &mut tables);
+        (snapshot, tables)
     })
 }
 
 /// The same, as if there had been no reset.
-pub(crate) fn since_start() -> Snapshot {
+pub(crate) fn since_start() -> (Snapshot, Tables) {
+    let tables = |totals: Vec<SiteTotals>, taken_ns| Tables {
+        ledger_sites: totals.len(),
+        totals,
+        stacks: LEDGER.catalog.stack_count(),
+        taken_ns,
+        baseline: None,
+    };
     let mode = state::mode().unwrap_or(Mode::Off);
     if mode == Mode::Off {
-        return Snapshot {
+        let empty = Snapshot {
             mode,
             domains: vec![raw::Domain {
                 name: domain::name(DomainId::HOST).into(),
                 ..raw::Domain::default()
             }],
-            stacks: vec![raw::StackNode::default(); 2],
             scope_paths: vec![raw::ScopePath::default()],
             ..Snapshot::default()
         };
+        return (empty, tables(Vec::new(), 0));
     }
     // The calls that are open on this thread get their call peaks so far.
     Local::get().with_lasting_thread(|thread| thread.scopes.flush());
     let heap_bytes = hooks::own_heap_bytes();
     let (timeline, mut history) = (timeline::read(), history::read());
     let scans = super::scan::kept();
-    let mut reading = LEDGER.read();
-    history.push(history::last_point(&mut reading.sites));
-    let stacks = LEDGER.catalog.stacks();
+    let reading = LEDGER.read();
+    let last = history::last_point(&reading.sites);
+    let mut tables = tables(reading.sites, last.time_ns);
+    history.push(last);
     let (frames, modules) = unwind::frames();
     let mut snapshot = Snapshot {
         mode,
         sample_bytes: sample::sample_bytes(),
         taken_ns: clock::now_ns(),
-        sites: reading.sites,
         blocks: reading.blocks,
-        stacks,
         frames,
         modules,
         timeline,
@@ -63,22 +70,27 @@ pub(crate) fn since_start() -> Snapshot {
     snapshot.threads = thread::NAMES.all();
     if mode == Mode::Exact {
         // These agree with the sites, even if threads have run on between reading the two.
-        let parts =
-            host_sites(&snapshot).map(|site| (site.place, site.allocations, site.allocated_bytes));
+        let parts = host_sites(&tables.totals)
+            .map(|site| (site.place, site.allocations, site.allocated_bytes));
         snapshot.tallies = scope::sum_tallies(parts);
     }
     snapshot.domains = domain::ids()
-        .map(|id| add_up(&mut snapshot, id, reading.peaks[id.index()]))
+        .map(|id| add_up(&snapshot, &mut tables.totals, id, reading.peaks[id.index()]))
         .collect();
     snapshot.own_memory = raw::OwnMemory {
         table_bytes: store::resident_bytes(),
         heap_bytes,
-        tag_bytes: tag_bytes(&snapshot),
+        tag_bytes: tag_bytes(mode, &tables.totals),
     };
-    snapshot
+    (snapshot, tables)
 }
 
-fn add_up(snapshot: &mut Snapshot, id: DomainId, peak_bytes: u64) -> raw::Domain {
+fn add_up(
+    snapshot: &Snapshot,
+    sites: &mut Vec<SiteTotals>,
+    id: DomainId,
+    peak_bytes: u64,
+) -> raw::Domain {
     let c_heap = malloc::totals(id);
     let is_mmap = malloc::mappings_domain() == Some(id);
     let mut domain = raw::Domain {
@@ -103,7 +115,7 @@ fn add_up(snapshot: &mut Snapshot, id: DomainId, peak_bytes: u64) -> raw::Domain
             ..totals
         };
     } else {
-        add_up_sites(&mut snapshot.sites, id, peak_bytes, &mut domain);
+        add_up_sites(sites, id, peak_bytes, &mut domain);
     }
     domain.peak_ns = time_of_peak(&snapshot.timeline, id, domain.peak_bytes);
     domain
@@ -111,7 +123,7 @@ fn add_up(snapshot: &mut Snapshot, id: DomainId, peak_bytes: u64) -> raw::Domain
 
 /// Takes the totals from the sites, so that the two always agree.
 fn add_up_sites(
-    sites: &mut Vec<raw::Site>,
+    sites: &mut Vec<SiteTotals>,
     id: DomainId,
     peak_bytes: u64,
     domain: &mut raw::Domain,
@@ -136,10 +148,10 @@ fn add_up_sites(
             domain: id,
             ..raw::Place::default()
         };
-        sites.push(raw::Site {
+        sites.push(SiteTotals {
             place,
             bytes_at_peak,
-            ..raw::Site::default()
+            ..SiteTotals::default()
         });
     }
     domain.peak_bytes = peak_bytes.max(shares);
@@ -164,12 +176,15 @@ fn time_of_peak(timeline: &raw::Timeline, domain: DomainId, peak_bytes: u64) -> 
     best.map_or(0, |(&time_ns, _)| time_ns)
 }
 
-fn host_sites(snapshot: &Snapshot) -> impl Iterator<Item = &raw::Site> {
-    (snapshot.sites.iter()).filter(|site| site.place.domain == DomainId::HOST)
+fn host_sites(sites: &[SiteTotals]) -> impl Iterator<Item = &SiteTotals> {
+    sites
+        .iter()
+        .filter(|site| site.place.domain == DomainId::HOST)
 }
 
-fn tag_bytes(snapshot: &Snapshot) -> u64 {
-    let of_c = (snapshot.sites.iter()).filter(|it| Some(it.place.domain) == malloc::heap_domain());
-    super::tag_cost::of(host_sites(snapshot).filter(|_| snapshot.mode == Mode::Exact))
+fn tag_bytes(mode: Mode, sites: &[SiteTotals]) -> u64 {
+    let c_heap = malloc::heap_domain();
+    let of_c = sites.iter().filter(|it| Some(it.place.domain) == c_heap);
+    super::tag_cost::of(host_sites(sites).filter(|_| mode == Mode::Exact))
         + of_c.map(|site| site.live_blocks).sum::<u64>() * malloc::tag_bytes()
 }

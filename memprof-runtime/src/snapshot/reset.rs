@@ -6,7 +6,7 @@
 use crate::data::raw::{self, DomainId, Snapshot};
 use crate::ledger::LEDGER;
 use crate::record::{domain, malloc, scope, state, thread};
-use crate::snapshot::copy;
+use crate::snapshot::{copy, tables::Tables};
 use crate::store::Lock;
 use crate::sys::clock;
 use std::sync::Arc;
@@ -35,7 +35,8 @@ pub fn reset_all() {
         return;
     }
     thread::internal(|| {
-        let now = copy::since_start();
+        let (mut now, tables) = copy::since_start();
+        tables.copy_into(&mut now);
         let baseline = Arc::new(Snapshot {
             taken_ns: now.taken_ns,
             domains: now.domains,
@@ -120,7 +121,7 @@ fn less_each(histogram: &mut raw::Histogram, before: &raw::Histogram) {
     histogram.retain(|&(_, count)| count > 0);
 }
 
-pub(crate) fn subtract_baseline(now: &mut Snapshot) {
+pub(crate) fn subtract_baseline(now: &mut Snapshot, tables: &mut Tables) {
     let Some(before) = BASELINE.lock().clone() else {
         return;
     };
@@ -164,19 +165,23 @@ pub(crate) fn subtract_baseline(now: &mut Snapshot) {
             };
         }
     }
-    for (now, before) in now.sites.iter_mut().zip(&before.sites) {
+    for (now, before) in tables.totals.iter_mut().zip(&before.sites) {
         less(&mut now.allocations, before.allocations);
         less(&mut now.allocated_bytes, before.allocated_bytes);
-        less(&mut now.padding_bytes, before.padding_bytes);
-        less_each(&mut now.sizes, &before.sizes);
-        less_each(&mut now.lifetimes, &before.lifetimes);
-        if let (Some(now), Some(before)) = (&mut now.reallocs, &before.reallocs) {
-            less(&mut now.count, before.count);
-            less(&mut now.grown, before.grown);
-            less(&mut now.outgrown_bytes, before.outgrown_bytes);
-            less_each(&mut now.chain_lengths, &before.chain_lengths);
-            less_each(&mut now.final_sizes, &before.final_sizes);
-        }
-        now.reallocs.take_if(|reallocs| reallocs.count == 0);
+    }
+    tables.baseline = Some(before);
+}
+
+/// What [`subtract_baseline`] has left to do for a site.
+pub(super) fn subtract_site(now: &mut raw::Site, before: &raw::Site) {
+    less(&mut now.padding_bytes, before.padding_bytes);
+    less_each(&mut now.sizes, &before.sizes);
+    less_each(&mut now.lifetimes, &before.lifetimes);
+    if let (Some(now), Some(before)) = (&mut now.reallocs, &before.reallocs) {
+        less(&mut now.count, before.count);
+        less(&mut now.grown, before.grown);
+        less(&mut now.outgrown_bytes, before.outgrown_bytes);
+        less_each(&mut now.chain_lengths, &before.chain_lengths);
+        less_each(&mut now.final_sizes, &before.final_sizes);
     }
 }

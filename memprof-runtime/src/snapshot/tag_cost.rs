@@ -5,7 +5,7 @@
 //! so they are measured, as the distance between neighbouring blocks.
 
 use crate::data::limits::LARGE_BLOCK_BYTES;
-use crate::data::raw::Site;
+use crate::data::raw::SiteTotals;
 use crate::record::hooks::Hooks;
 use crate::store::Lock;
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ fn trailer_bytes() -> usize {
 }
 
 /// To be called as memprof's own code, in `exact`, with the host's sites.
-pub(super) fn of<'a>(sites: impl Iterator<Item = &'a Site>) -> u64 {
+pub(super) fn of<'a>(sites: impl Iterator<Item = &'a SiteTotals>) -> u64 {
     let (mut mixed_blocks, mut blocks_by_size) = (0, BTreeMap::<u64, u64>::new());
     for site in sites.filter(|site| site.live_blocks > 0) {
         let size = site.live_bytes / site.live_blocks;

@@ -91,7 +91,22 @@ impl<T: Zeroed + Sync + 'static> Arena<T> {
 
     /// The entries that exist now.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &'static T> {
-        (0..self.len()).filter_map(|id| self.get(id))
+        let (last, in_last) = Self::locate(self.len());
+        let chunks = self.chunks.iter().take(last + 1).enumerate();
+        chunks.flat_map(move |(chunk, start)| match start.load(Acquire) {
+            start if start.is_null() => &[],
+            // SAFETY: as in `get`.
+            start => unsafe {
+                std::slice::from_raw_parts(
+                    start,
+                    if chunk == last {
+                        in_last
+                    } else {
+                        FIRST << chunk
+                    },
+                )
+            },
+        })
     }
 }
 

@@ -39,17 +39,25 @@ impl Index {
     /// Finds `key`. While the table grows it can miss an entry; `get_or_add` never does.
     #[inline(always)]
     pub(crate) fn get(&self, key: u64) -> Option<NonZeroU64> {
-        let slots = self.slots.get()?;
-        let mut position = Self::home(key);
-        loop {
-            let slot = &slots[position & (slots.len() - 1)];
-            // The value is written last, so a slot that has one has its key. A slot that turns to
-            // zeros between the two loads would match the key zero: `stored` keeps keys off it.
-            let value = NonZeroU64::new(slot.value.load(Acquire))?;
-            if slot.key.load(Relaxed) == Self::stored(key) {
-                return Some(value);
+        self.reader()(key)
+    }
+
+    /// `get` for several keys, in the table as it is now.
+    #[inline(always)]
+    pub(crate) fn reader(&self) -> impl Fn(u64) -> Option<NonZeroU64> + use<> {
+        let slots = self.slots.get().unwrap_or_default();
+        move |key| {
+            let mut position = Self::home(key);
+            loop {
+                let slot = slots.get(position & slots.len().wrapping_sub(1))?;
+                // The value is written last, so a slot that has one has its key. A slot that turns
+                // to zeros between the two loads would match the key zero: `stored` keeps keys off it.
+                let value = NonZeroU64::new(slot.value.load(Acquire))?;
+                if slot.key.load(Relaxed) == Self::stored(key) {
+                    return Some(value);
+                }
+                position += 1;
             }
-            position += 1;
         }
     }
 

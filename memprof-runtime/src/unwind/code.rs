@@ -18,6 +18,14 @@ pub(super) fn cached_rule(ip: usize) -> Option<Rule> {
     RULES.get(ip as u64).map(Rule)
 }
 
+/// The same for a whole walk. It can miss a rule that is added meanwhile.
+#[cfg(tuned_unwinder)]
+#[inline(always)]
+pub(super) fn cached_rules() -> impl Fn(usize) -> Option<Rule> {
+    let get = RULES.reader();
+    move |ip| get(ip as u64).map(Rule)
+}
+
 /// The rule for `ip`, and whether it holds for good. `None` if there is no memory for it.
 ///
 /// # Safety

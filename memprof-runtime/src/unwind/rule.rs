@@ -98,6 +98,11 @@ impl Rule {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn saves_fp(self) -> bool {
+        self.fp_below() != 0
+    }
+
     /// The same for the caller's frame pointer. Zero if it is not saved.
     #[inline(always)]
     pub(super) fn fp_below(self) -> usize {

@@ -31,24 +31,25 @@ impl Trace {
         (self.root, self.len) = (root, 0);
     }
 
-    #[cfg(tuned_unwinder)]
+    /// Keeps the outermost `len` frames, which have been put.
     #[inline(always)]
-    pub(super) fn truncate(&mut self, len: usize) {
+    pub(super) fn set_depth(&mut self, len: usize) {
         self.len = len;
     }
 
-    /// Adds callees, from the outermost in.
+    /// Puts a frame below the `depth` that have this hash. Returns the hash with it.
     #[inline(always)]
+    pub(super) fn put(&mut self, depth: usize, hash: u64, frame: FrameId) -> u64 {
+        let (hash, stack) = (mix(hash, frame.0.into()), StackId::ROOT);
+        self.levels[depth % STACK_DEPTH] = Level { hash, frame, stack };
+        hash
+    }
+
+    /// Adds callees, from the outermost in.
     pub(super) fn extend(&mut self, frames: impl Iterator<Item = FrameId>) {
-        let mut hash = self.hash();
-        for (level, frame) in self.levels[self.len..].iter_mut().zip(frames) {
-            hash = mix(hash, frame.0.into());
-            *level = Level {
-                hash,
-                frame,
-                stack: StackId::ROOT,
-            };
-            self.len += 1;
+        for frame in frames.take(STACK_DEPTH - self.len) {
+            self.put(self.len, self.hash(), frame);
+            self.set_depth(self.len + 1);
         }
     }
 

@@ -13,10 +13,16 @@ use crate::data::limits::{Limit, STACK_DEPTH};
 use crate::data::raw::StackId;
 use crate::store::Zeroed;
 use crate::sys;
+use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 
 /// A frame pointer this far from the stack pointer is taken to lead to another stack.
 const FAR: usize = 64 << 10;
+/// Checks are made this many to a turn of the loop. The outermost is repeated to fill the last turn.
+const GROUP: usize = 4;
+const REPEATS: usize = GROUP - 1;
+/// How many stack pointers, 16 bytes apart, have a position of their own.
+const POSITIONS: usize = 2048;
 
 /// A word on the stack, and what a walk found there.
 #[derive(Clone, Copy)]
@@ -37,30 +43,31 @@ pub(super) unsafe fn load(address: usize) -> usize {
     unsafe { std::ptr::with_exposed_provenance::<usize>(address).read_volatile() }
 }
 
-/// The position of the last check that fails. They are tried from the last to the first.
+/// The position of the last check that fails. They are tried from the last to the first, and up to
+/// [`REPEATS`] at the start are left out.
 ///
 /// # Safety
 ///
 /// The checks come from a walk that started from the registers that this thread's stack now has.
 /// Each address is then read only if a new walk would read it too.
 #[inline(always)]
-pub(super) unsafe fn last_failure(checks: &[Check]) -> Option<usize> {
+unsafe fn last_failure(mut checks: &[Check]) -> Option<usize> {
     // SAFETY: the caller vouches for the order, and `rposition` stops at the first failure.
     let fails = |check: &Check| unsafe { load(check.address) } != check.value;
-    let (rest, groups) = checks.as_rchunks::<4>();
-    for (number, group) in groups.iter().enumerate().rev() {
+    while let Some((rest, group)) = checks.split_last_chunk::<GROUP>() {
         if let Some(within) = group.iter().rposition(fails) {
-            return Some(rest.len() + number * 4 + within);
+            return Some(rest.len() + within);
         }
+        checks = rest;
     }
-    rest.iter().rposition(fails)
+    None
 }
 
 /// A frame of the last stack.
 #[derive(Clone, Copy)]
 struct Kept {
     at: Registers,
-    /// The number of checks that confirm this frame's callers.
+    /// Where the checks that confirm this frame's callers end.
     checks: u32,
     /// Whether finding its callers depends on `at.fp`.
     needs_fp: bool,
@@ -74,6 +81,7 @@ struct Walked {
 }
 
 /// How a walk ended.
+#[derive(Clone, Copy)]
 enum End {
     /// At a frame of the last stack, of which this many are kept.
     Met(usize),
@@ -94,7 +102,12 @@ pub(crate) struct Walker {
     confirmable: usize,
     /// The last stack, outermost first.
     kept: [Kept; STACK_DEPTH],
-    checks: [Check; 2 * STACK_DEPTH],
+    /// By stack pointer, where in `kept` a frame was last put. PERF: a search of `kept` would take
+    /// a number of steps that the processor cannot predict.
+    positions: [u16; POSITIONS],
+    checks: [Check; REPEATS + 2 * STACK_DEPTH],
+    /// Whether all that the walk in progress has relied on will stay as it is.
+    is_permanent: bool,
     /// The walk in progress, innermost first.
     walked: [MaybeUninit<Walked>; STACK_DEPTH],
 }
@@ -116,7 +129,7 @@ impl Walker {
     pub(super) fn confirmation(&self) -> Option<(&[Check], bool)> {
         let innermost = self.kept.get(self.confirmable.checked_sub(1)?)?;
         Some((
-            &self.checks[..innermost.checks as usize],
+            &self.checks[REPEATS..innermost.checks as usize],
             innermost.needs_fp,
         ))
     }
@@ -128,47 +141,37 @@ impl Walker {
     /// `at` was taken on this thread, in a function that has not returned.
     #[inline(always)]
     pub(super) unsafe fn walk(&mut self, mut at: Registers, trace: &mut Trace) -> bool {
-        let mut candidates = self.reusable;
-        let (mut count, mut permanent) = (0, true);
+        let rules = code::cached_rules();
+        let (mut count, mut most_checks) = (0, u32::MAX);
+        self.is_permanent = true;
         // Memory from the stack pointer up to here is known to be readable.
         let mut readable_end = self.readable_end(at.sp);
         let end = loop {
-            while candidates > 0 && self.kept[candidates - 1].at.sp < at.sp {
-                candidates -= 1;
-            }
-            if let Some(kept) = self.kept.get(candidates.wrapping_sub(1))
-                && kept.at.sp == at.sp
-                && kept.at.ip == at.ip
-                && (!kept.needs_fp || kept.at.fp == at.fp)
-                && candidates + count <= STACK_DEPTH
+            let position = usize::from(self.positions[at.sp / 16 % POSITIONS]) % STACK_DEPTH;
+            let kept = &self.kept[position];
+            if (kept.at.sp ^ at.sp) | (kept.at.ip ^ at.ip) == 0
+                && position < self.reusable
+                && kept.checks <= most_checks
+                && !(kept.needs_fp & (kept.at.fp != at.fp))
+                && position + count < STACK_DEPTH
             {
                 // SAFETY: the checks were made from the same registers, as just compared.
-                let Some(failed) = (unsafe { last_failure(&self.checks[..kept.checks as usize]) })
-                else {
-                    break End::Met(candidates);
-                };
-                // Every frame that relies on that check would fail in the same way.
-                while candidates > 0 && self.kept[candidates - 1].checks as usize > failed {
-                    candidates -= 1;
+                match unsafe { last_failure(&self.checks[..kept.checks as usize]) } {
+                    None => break End::Met(position + 1),
+                    // Every frame that relies on that check would fail in the same way.
+                    Some(failed) => most_checks = failed as u32,
                 }
             }
-            if count == STACK_DEPTH {
-                Limit::StackDepth.pass();
-                break End::Before(at, StackId::CUT);
-            }
             let ip = code_address(at.ip);
-            let rule = match code::cached_rule(ip) {
-                Some(rule) => rule,
-                // SAFETY: the address was found on this stack.
-                None => match unsafe { code::find_rule(ip) } {
-                    Some((rule, for_good)) => {
-                        permanent &= for_good;
-                        rule
-                    }
-                    None => break End::Broken,
-                },
+            // SAFETY: the address was found on this stack.
+            let rule = rules(ip).or_else(|| unsafe { self.find_rule(ip) });
+            let (Some(walked), Some(rule)) = (self.walked.get_mut(count), rule) else {
+                break match count {
+                    STACK_DEPTH => End::Before(at, StackId::CUT),
+                    _ => End::Broken,
+                };
             };
-            self.walked[count].write(Walked { at, rule });
+            walked.write(Walked { at, rule });
             count += 1;
 
             if !rule.steps() {
@@ -178,30 +181,49 @@ impl Walker {
                     _ => break End::Broken,
                 }
             }
-            let base = if rule.is(Step::FromSp) { at.sp } else { at.fp };
+            let base = select_unpredictable(rule.is(Step::FromSp), at.sp, at.fp);
             let sp = base.wrapping_add(rule.offset());
             if base < at.sp || sp > readable_end || sp < base || !sp.is_multiple_of(8) {
                 // A frame pointer that leads far away may be stale, and its target unmapped later.
-                permanent &= base.wrapping_sub(at.sp) < FAR;
+                self.is_permanent &= base.wrapping_sub(at.sp) < FAR;
                 match self.probe(sp, rule) {
                     Some(end) => readable_end = end,
                     None => break End::Broken,
                 }
             }
             // SAFETY: both words lie between `base` and `sp`, which is readable as just checked.
-            unsafe {
-                at.ip = load(sp - rule.ip_below());
-                if rule.fp_below() != 0 {
-                    at.fp = load(sp - rule.fp_below());
-                }
-            }
-            at.sp = sp;
+            let (ip, saved_fp) = unsafe {
+                let fp_below =
+                    select_unpredictable(rule.saves_fp(), rule.fp_below(), rule.ip_below());
+                (load(sp - rule.ip_below()), load(sp - fp_below))
+            };
+            let fp = select_unpredictable(rule.saves_fp(), saved_fp, at.fp);
+            at = Registers { ip, sp, fp };
             if code_address(at.ip) == 0 {
                 break End::Before(at, StackId::ROOT);
             }
         };
-        self.keep(count, end, permanent, trace);
+        match end {
+            End::Met(len) => {
+                trace.set_depth(len);
+                let len = self.keep(len, self.kept[len - 1], count, trace);
+                self.reusable = if self.is_permanent { len } else { 0 };
+                self.confirmable = self.reusable;
+            }
+            end => self.keep_anew(count, end, trace),
+        }
         true
+    }
+
+    /// # Safety
+    ///
+    /// `ip` is a return address on the calling thread's stack.
+    #[cold]
+    unsafe fn find_rule(&mut self, ip: usize) -> Option<Rule> {
+        // SAFETY: the caller vouches for `ip`.
+        let (rule, for_good) = unsafe { code::find_rule(ip) }?;
+        self.is_permanent &= for_good;
+        Some(rule)
     }
 
     #[inline(always)]
@@ -225,64 +247,79 @@ impl Walker {
         })
     }
 
-    /// Makes the `count` walked frames, below whatever was reused, the last stack.
-    #[inline(always)]
-    fn keep(&mut self, count: usize, end: End, permanent: bool, trace: &mut Trace) {
-        let unrecorded = |at| Kept {
+    /// Makes the `count` walked frames the last stack, when nothing of the one before was reused.
+    #[inline(never)]
+    fn keep_anew(&mut self, count: usize, end: End, trace: &mut Trace) {
+        let outermost = |at| Kept {
             at,
-            checks: 0,
+            checks: REPEATS as u32,
             needs_fp: false,
         };
-        let (mut len, mut caller, whole) = match end {
-            End::Met(len) => {
-                trace.truncate(len);
-                (len, Some(self.kept[len - 1]), true)
-            }
-            End::Outermost => {
-                trace.restart(StackId::ROOT);
-                (0, None, true)
-            }
-            End::Before(at, root) => {
-                trace.restart(root);
-                (0, Some(unrecorded(at)), root == StackId::ROOT)
+        let root = match end {
+            End::Before(_, StackId::CUT) => {
+                Limit::StackDepth.pass();
+                StackId::CUT
             }
             End::Broken => {
                 Limit::BrokenStack.pass();
-                trace.restart(StackId::CUT);
-                (0, None, false)
+                StackId::CUT
             }
+            _ => StackId::ROOT,
         };
-        // SAFETY: the walk wrote the first `count` frames.
-        let walked = unsafe { self.walked[..count].assume_init_ref() };
-        for &Walked { at, rule } in walked.iter().rev() {
-            let mut kept = unrecorded(at);
-            if let Some(caller) = caller {
-                let mut checks = caller.checks as usize;
-                let restores_fp = rule.fp_below() != 0;
-                if restores_fp && caller.needs_fp {
-                    let address = caller.at.sp - rule.fp_below();
-                    self.checks[checks] = Check {
-                        address,
-                        value: caller.at.fp,
-                    };
-                    checks += 1;
-                }
-                self.checks[checks] = Check {
-                    address: caller.at.sp - rule.ip_below(),
-                    value: caller.at.ip,
-                };
-                kept.checks = checks as u32 + 1;
-                kept.needs_fp = rule.is(Step::FromFp) || (caller.needs_fp && !restores_fp);
+        trace.restart(root);
+        let len = match (end, count.checked_sub(1)) {
+            (End::Before(at, _), _) => self.keep(0, outermost(at), count, trace),
+            (_, Some(inner)) => {
+                // SAFETY: the walk wrote the first `count` frames.
+                let Walked { at, rule } = unsafe { self.walked[inner].assume_init() };
+                (self.kept[0], self.positions[at.sp / 16 % POSITIONS]) = (outermost(at), 0);
+                trace.extend([rule.frame()].into_iter());
+                self.keep(1, outermost(at), inner, trace)
             }
-            self.kept[len] = kept;
-            (caller, len) = (Some(kept), len + 1);
-        }
-        trace.extend(walked.iter().rev().map(|frame| frame.rule.frame()));
-        self.reusable = if whole && permanent { len } else { 0 };
-        self.confirmable = if permanent && !matches!(end, End::Broken) {
-            len
+            (_, None) => 0,
+        };
+        let is_sound = self.is_permanent && !matches!(end, End::Broken);
+        self.confirmable = if is_sound { len } else { 0 };
+        self.reusable = if root == StackId::ROOT {
+            self.confirmable
         } else {
             0
         };
+    }
+
+    /// Puts the first `count` walked frames below the `len` that are kept, of which `caller` is the
+    /// innermost. Returns how many are kept then.
+    #[inline(always)]
+    fn keep(&mut self, mut len: usize, mut caller: Kept, count: usize, trace: &mut Trace) -> usize {
+        let begins_checks = caller.checks as usize == REPEATS;
+        // SAFETY: the walk wrote at least the first `count` frames.
+        let walked = unsafe { self.walked[..count].assume_init_ref() };
+        let mut hash = trace.hash();
+        for &Walked { at, rule } in walked.iter().rev() {
+            let check = |below: usize, value| Check {
+                address: caller.at.sp.wrapping_sub(below),
+                value,
+            };
+            // PERF: the first is overwritten unless it is needed, which takes no branch.
+            let mut end = caller.checks as usize;
+            self.checks[end] = check(rule.fp_below(), caller.at.fp);
+            end += usize::from(rule.saves_fp() & caller.needs_fp);
+            self.checks[end] = check(rule.ip_below(), caller.at.ip);
+            caller = Kept {
+                at,
+                checks: end as u32 + 1,
+                needs_fp: rule.is(Step::FromFp) | (caller.needs_fp & !rule.saves_fp()),
+            };
+            self.kept[len % STACK_DEPTH] = caller;
+            self.positions[at.sp / 16 % POSITIONS] = len as u16;
+            hash = trace.put(len, hash, rule.frame());
+            len += 1;
+        }
+        trace.set_depth(len);
+        if begins_checks {
+            let outermost = self.checks[REPEATS];
+            self.checks[..REPEATS].fill(outermost);
+        }
+        len
     }
 }

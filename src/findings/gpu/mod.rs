@@ -41,7 +41,7 @@ impl Gpu<'_> {
     /// Groups rows by the line of code that their sites are shown as. No group is empty.
     fn by_line<'r, T>(&self, rows: &'r [T], site: fn(&T) -> SiteId) -> Vec<Vec<&'r T>> {
         let lines = group::rows(rows, |row| Line::of(self.search.profile, site(row)));
-        lines.into_values().collect()
+        lines.into_iter().map(|it| it.1).collect()
     }
 
     pub(super) fn makers(&self) -> Vec<Vec<&Maker>> {

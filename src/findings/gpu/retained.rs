@@ -21,7 +21,12 @@ pub(crate) fn judge(gpu: &Gpu<'_>, makers: &[&Maker]) -> Option<Finding> {
     let large = makers
         .iter()
         .filter(|it| long(it) >= long(worst).div_ceil(4));
-    let held_by = Vec::from_iter(group::rows(large, held_by).into_keys().take(3));
+    let held_by = Vec::from_iter(
+        group::rows(large, held_by)
+            .into_iter()
+            .map(|it| it.0)
+            .take(3),
+    );
     let evidence = format!(
         "{} stayed on the GPU after being dropped, some for over {}; it can be held by {}",
         bytes(retained),

@@ -16,6 +16,7 @@ use std::cmp::Reverse;
 use memprof_runtime::raw::DomainId;
 
 use super::{Finding, FindingKind, KINDS, Search, Thresholds};
+use crate::base::order::Order;
 use crate::base::units;
 use crate::profile::Profile;
 use crate::query::figures::{Basis, Metric};
@@ -67,7 +68,7 @@ fn doubts(search: &Search<'_>) -> Vec<String> {
             doubts.push((Reverse(gain), words::doubt(judge, part, doubt)));
         }
     });
-    doubts.sort();
+    doubts.order_by(Ord::cmp);
     doubts
         .into_iter()
         .take(MOST_DOUBTS)

@@ -98,7 +98,8 @@ fn fork(judge: &Judge<'_>, mut cursors: Vec<Cursor>) -> Vec<Vec<Cursor>> {
         let is_fork = cursors.iter().any(|it| symbol(it) != symbol(&cursors[0]));
         let outward = |it: &mut Cursor| it.1 = caller(calls, it.1);
         if is_fork {
-            let mut branches = Vec::from_iter(group::rows(cursors, symbol).into_values());
+            let mut branches =
+                Vec::from_iter(group::rows(cursors, symbol).into_iter().map(|it| it.1));
             branches.iter_mut().flatten().for_each(outward);
             return branches;
         }
@@ -106,7 +107,11 @@ fn fork(judge: &Judge<'_>, mut cursors: Vec<Cursor>) -> Vec<Vec<Cursor>> {
     }
     let stacks = group::rows(cursors, |it| judge.site(it.0).place.stack);
     let is_fork = stacks.len() > 1;
-    stacks.into_values().filter(|_| is_fork).collect()
+    stacks
+        .into_iter()
+        .map(|it| it.1)
+        .filter(|_| is_fork)
+        .collect()
 }
 
 /// The nearest caller outside std.

@@ -7,6 +7,7 @@ use memprof_runtime::raw::SiteId;
 use super::size;
 use super::split::Part;
 use super::verdict::{Doubt, Judge};
+use crate::base::order::Order;
 use crate::base::units;
 use crate::findings::{Finding, Severity, Stake};
 use crate::profile::gpu::State;
@@ -33,9 +34,9 @@ pub(super) fn finding(judge: &Judge<'_>, part: &Part) -> Finding {
     let gains = part.sites.iter().copied().zip(size.by_site.iter().copied());
     let all = total(size.by_site.iter().copied());
     let sum = |sites: &[(SiteId, u64)]| scaled(size.gain, total(sites.iter().map(|it| it.1)), all);
-    let mut lines = Vec::from_iter(group::rows(gains, |it| profile.location(it.0)));
-    lines.sort_by_cached_key(|(_, sites)| Reverse(sum(sites)));
-    lines[0].1.sort_by_key(|it| Reverse(it.1));
+    let mut lines = group::rows(gains, |it| profile.location(it.0));
+    lines.order_by_cached_key(|(_, sites)| Reverse(sum(sites)));
+    lines[0].1.order_by_key(|it| Reverse(it.1));
     let sites = lines.iter().flat_map(|it| &it.1).map(|it| it.0);
     let mut finding = judge
         .search

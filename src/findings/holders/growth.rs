@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use memprof_runtime::raw::{DomainId, RootKind};
 
 use super::{Holder, bytes_of, nodes_of, sites_below};
+use crate::base::order::Order;
 use crate::base::units;
 use crate::findings::{Finding, FindingKind as Kind, Severity, Stake};
 use crate::profile::Profile;
@@ -173,7 +174,7 @@ fn restake(profile: &Profile, finding: &mut Finding, bytes: u64) {
 
 /// A holder's keys, values and nodes grow at several lines, and are one finding.
 pub(super) fn merge(profile: &Profile, mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_key(|it| std::cmp::Reverse(it.bytes_at_stake));
+    findings.order_by_key(|it| std::cmp::Reverse(it.bytes_at_stake));
     let mut merged: Vec<(Finding, u64)> = Vec::new();
     for finding in findings {
         let is_same = |(first, _): &&mut (Finding, u64)| {

@@ -1,10 +1,9 @@
 //! Blocks that stay mostly empty: a table that never shrinks, short strings in large buffers, or
 //! small slices that keep large blocks.
 
-use std::collections::BTreeSet;
-
 use memprof_runtime::raw::RootKind;
 
+use crate::base::order::{Order, distinct};
 use crate::base::units;
 use crate::findings::Finding;
 use crate::findings::search::Search;
@@ -25,10 +24,10 @@ pub(in crate::findings) fn find(search: &Search<'_>) -> Vec<Finding> {
         nodes.filter(|node| !matches!(node.root, RootKind::Unreachable | RootKind::Unknown));
     let suspects = nodes
         .filter(|node| node.own.spare_bytes >= search.limits.spare_bytes && is_wasteful(&node.own));
-    let suspects = BTreeSet::from_iter(suspects.map(|node| node.identity));
+    let suspects = distinct(suspects.map(|node| node.identity));
     let mut found = Vec::from_iter(suspects.into_iter().filter_map(|it| judge(search, it)));
     // The same blocks can have had another holder for a while.
-    found.sort_by_key(|it| (it.site.clone(), std::cmp::Reverse(it.stake())));
+    found.order_by_key(|it| (it.site.clone(), std::cmp::Reverse(it.stake())));
     found.dedup_by(|smaller, first| smaller.sites.iter().any(|it| first.sites.contains(it)));
     found
 }

@@ -5,8 +5,7 @@ use std::sync::Mutex;
 use memprof_runtime::raw::{Frame, Module};
 
 use super::api::Body;
-use crate::process::mappings;
-use crate::process::run;
+use crate::process::{abridge, mappings, run};
 use crate::profile::names::{Names, StaticAddress};
 use crate::profile::{Error, Profile, Reason};
 use crate::query::figures::Metric;
@@ -65,7 +64,17 @@ impl Job {
         self.stage = match std::mem::take(&mut self.stage) {
             Stage::Asked => {
                 // As for any dump, glibc is not asked for its figures: that stalls the program.
-                let profile = run::profile(Reason::Dump("request".into()));
+                let (mut profile, tables) = run::outline(Reason::Dump("request".into()));
+                match (
+                    self.route,
+                    abridge::most_sites(&tables, run.settings.max_memory),
+                ) {
+                    (Route::Metrics, _) => abridge::without_stacks(&mut profile, &tables),
+                    (Route::Page, Some(most)) => {
+                        profile = abridge::abridge(&profile, &tables, most).profile
+                    }
+                    _ => tables.copy_into(&mut profile.recording),
+                }
                 if run.settings.listen_names && self.route != Route::Metrics {
                     Stage::Taken(profile)
                 } else {
@@ -99,7 +108,7 @@ impl Job {
             }
             Route::Profile => {
                 let names = has_names.then(|| profile.names());
-                Ok(Body::new(BYTES, profile.encode(names)?))
+                Ok(Body::new(BYTES, profile.encode(names, None)?))
             }
             Route::Page => {
                 if !has_names {
@@ -117,7 +126,13 @@ fn named(mut profile: Profile) -> Profile {
     type Named = (Vec<Frame>, Vec<Module>, usize, Vec<StaticAddress>);
     /// Only ever tried, never waited for: a forked child may inherit it locked.
     static LAST: Mutex<Option<(Named, Names)>> = Mutex::new(None);
-    let Ok(mut last) = LAST.try_lock() else {
+    // The sites of an abridged profile have other ids each time.
+    let is_abridged = profile
+        .recording
+        .limits
+        .iter()
+        .any(|it| it.kind == abridge::LIMIT);
+    let (Ok(mut last), false) = (LAST.try_lock(), is_abridged) else {
         return profile;
     };
     let it = &profile.recording;

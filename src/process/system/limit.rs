@@ -108,8 +108,9 @@ pub(super) fn text(path: &Path) -> String {
 
 /// The bytes in a line such as `inactive_file 4096` or `VmRSS:  120 kB`.
 pub(super) fn field(text: &str, name: &str) -> Option<u64> {
-    text.lines().find_map(|line| {
-        let mut words = line.split_ascii_whitespace();
+    text.match_indices(name).find_map(|(at, _)| {
+        (at == 0 || text[..at].ends_with('\n')).then_some(())?;
+        let mut words = text[at..].lines().next()?.split_ascii_whitespace();
         words.next().filter(|&first| first == name)?;
         let number: u64 = words.next()?.parse().ok()?;
         number.checked_mul(if words.next() == Some("kB") { 1024 } else { 1 })

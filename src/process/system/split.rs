@@ -4,6 +4,7 @@ use memprof_runtime::resident::{self, Blocks, Chunks, Parts};
 use memprof_runtime::{os::signal, scan};
 
 use super::limit::{field, text};
+use crate::base::order::Order;
 use crate::profile::resident::{File, Mapping, Split};
 
 /// How many files, and how many of the program's mappings, are listed.
@@ -35,12 +36,13 @@ impl Levels {
     pub(super) fn now() -> Option<Self> {
         let scans = scan::quiet_since();
         let status = text("/proc/thread-self/status".as_ref());
+        let status = &status[status.find("\nVmHWM:").unwrap_or(0)..];
         let (heap, malloc) = resident::live_bytes();
         let [files, shared, swap] =
-            ["RssFile:", "RssShmem:", "VmSwap:"].map(|it| field(&status, it));
+            ["RssFile:", "RssShmem:", "VmSwap:"].map(|it| field(status, it));
         Some(Self {
-            resident: field(&status, "VmRSS:")?,
-            highest: field(&status, "VmHWM:").unwrap_or(0),
+            resident: field(status, "VmRSS:")?,
+            highest: field(status, "VmHWM:").unwrap_or(0),
             files: files? + shared.unwrap_or(0),
             has_swap: swap > Some(0),
             heap,
@@ -160,7 +162,7 @@ fn is_not_ending() -> bool {
 
 fn largest<T>(all: impl Iterator<Item = T>, size: fn(&T) -> (u64, u64)) -> Vec<T> {
     let mut all = Vec::from_iter(all);
-    all.sort_by_key(|it| std::cmp::Reverse(size(it)));
+    all.order_by_key(|it| std::cmp::Reverse(size(it)));
     all.truncate(LISTED);
     all
 }

@@ -9,6 +9,7 @@ use super::debug_file::{DebugFile, Storage, build_id, hex};
 use super::lookup::{self, Found, Lookup};
 use super::ownership::{Function, Ownership};
 use super::{Names, Origin, Reading, Symbol, SymbolId, file_name, rust_name, statics};
+use crate::base::order::Order;
 use crate::profile::{Error, ErrorKind, Profile, types};
 
 /// Where the modules' files are.
@@ -162,7 +163,7 @@ fn keep_earlier(names: &mut Names, earlier: &Names, recording: &Snapshot, except
     names.symbols = symbols.list;
     names.types.fill_from(&earlier.types);
     names.statics.extend_from_slice(&earlier.statics);
-    names.statics.sort_by_key(|(address, _)| *address);
+    names.statics.order_by_key(|(address, _)| *address);
     names.statics.dedup_by_key(|(address, _)| *address);
 }
 

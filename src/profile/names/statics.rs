@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::debug_file::DebugFile;
 use super::{file_name, lookup, rust_name};
+use crate::base::order::Order;
 use crate::profile::{Profile, schema::Stored};
 
 /// A place inside a static or a thread-local.
@@ -36,7 +37,7 @@ impl Profile {
     pub(crate) fn static_addresses(&self) -> Vec<StaticAddress> {
         let roots = self.recording.scans.iter().flat_map(|scan| &scan.roots);
         let mut addresses: Vec<_> = roots.filter_map(StaticAddress::of).collect();
-        addresses.sort_unstable();
+        addresses.order_by(Ord::cmp);
         addresses.dedup();
         addresses
     }

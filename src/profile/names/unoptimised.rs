@@ -9,6 +9,7 @@ use addr2line::gimli::UnitHeader;
 use rustc_hash::FxHashMap;
 
 use super::debug_file::{DebugFile, Reader};
+use crate::base::order::Order;
 
 /// The addresses of their code, in order.
 pub(super) fn code<'a>(file: &DebugFile<'a>, units: &[UnitHeader<Reader<'a>>]) -> Vec<Range<u64>> {
@@ -39,7 +40,7 @@ pub(super) fn code<'a>(file: &DebugFile<'a>, units: &[UnitHeader<Reader<'a>>]) -
         .into_values()
         .filter(|code| code.iter().any(has_trivial));
     let mut code: Vec<_> = unoptimised.flatten().collect();
-    code.sort_unstable_by_key(|range| range.start);
+    code.order_by_key(|range| range.start);
     code
 }
 

@@ -163,6 +163,13 @@ pub(super) fn of_sites(
     chains: &[Vec<usize>],
     evidence: &dyn Evidence,
 ) -> Types {
+    // PERF: with no debug info, each stack would be searched to its end for nothing.
+    if functions.iter().all(|it| it.file().is_empty()) {
+        return Types {
+            list: Vec::new(),
+            sites: vec![None; recording.sites.len()],
+        };
+    }
     let looked_at = Cell::new(0);
     let stacks = Stacks {
         recording,

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Pair;
 use super::change::{Change, Changes};
+use crate::base::order::Order;
 use crate::profile::names::Symbol;
 use crate::query::figures::{Amount, Basis, METRICS, Metric, Sums};
 use crate::query::{domains, group};
@@ -43,7 +44,7 @@ impl DomainDiff<'_> {
     pub(crate) fn ranked(&self, metric: Metric) -> Vec<(Change, &DiffRow)> {
         let rows = (self.rows.iter()).filter_map(|row| Some((row.changes.get(metric)?, row)));
         let mut rows = group::ranked(rows, |(change, _)| Some(change.size()));
-        rows.sort_by_key(|(change, _)| change.within_noise);
+        rows.order_by_key(|(change, _)| change.within_noise);
         rows
     }
 }
@@ -91,7 +92,7 @@ fn rows(pair: &Pair<'_>, domain: &str) -> Vec<DiffRow> {
             add(&old, &new);
         }
     }
-    rows.sort_by_key(|row| Reverse(METRICS.map(|it| row.changes.get(it).map(|it| it.size()))));
+    rows.order_by_key(|row| Reverse(METRICS.map(|it| row.changes.get(it).map(|it| it.size()))));
     rows
 }
 
@@ -105,7 +106,7 @@ fn by_function<'p>(pair: &'p Pair<'_>, domain: &str) -> BTreeMap<&'p str, [Vec<L
         }
     }
     for lines in functions.values_mut().flatten() {
-        lines.sort_by_key(|&(symbol, _)| symbol);
+        lines.order_by_key(|&(symbol, _)| symbol);
     }
     functions
 }

@@ -2,12 +2,12 @@
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use memprof_runtime::raw::{DomainId, SiteId};
 use rustc_hash::FxHashMap;
 
 use super::Line;
+use crate::base::order::distinct;
 use crate::profile::Profile;
 use crate::profile::gpu::{Device, Holders, Kind, Resource, State};
 use crate::profile::names::{Origin, Symbol};
@@ -102,7 +102,7 @@ impl<'a> Keepers<'a> {
         let resources = at_peak.map(|it| &it.example).chain(&self.device.resources);
         let textures = resources
             .filter(|it| it.kind == Kind::Texture && it.site.index() < recording.sites.len());
-        let makers = BTreeSet::from_iter(textures.map(|it| it.site));
+        let makers = distinct(textures.map(|it| it.site));
         let makers = Vec::from_iter(makers.into_iter().map(|site| (site, outermost_first(site))));
 
         let is_view = |it: &Symbol| super::is_wgpus(it) && it.function.ends_with("::create_view");
@@ -113,7 +113,10 @@ impl<'a> Keepers<'a> {
                 let distances = makers
                     .iter()
                     .filter_map(|(site, maker)| Some((distance(maker, &frames)?, *site)));
-                let nearest = group::rows(distances, |it| it.0).into_values().next();
+                let nearest = group::rows(distances, |it| it.0)
+                    .into_iter()
+                    .next()
+                    .map(|it| it.1);
                 for (_, site) in nearest.into_iter().flatten() {
                     matched.entry(site).or_default().push(view);
                 }

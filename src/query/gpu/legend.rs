@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::gpu::{Layout, Owner, Span};
 use crate::query::figures::total;
@@ -45,8 +46,9 @@ impl<'a> Legend<'a> {
             has_retained: spans().any(|span| span.owner == Owner::Retained),
         };
         let tracked = spans().filter(|span| span.site.is_some());
-        let mut names = Vec::from_iter(group::rows(tracked, |span| legend.name(span)));
-        names.sort_by_cached_key(|(_, spans)| Reverse(total(spans.iter().map(|it| it.used_bytes))));
+        let mut names = group::rows(tracked, |span| legend.name(span));
+        names
+            .order_by_cached_key(|(_, spans)| Reverse(total(spans.iter().map(|it| it.used_bytes))));
         legend.named = names.iter().take(NAMED).map(|it| it.0).collect();
         let colours = group::rows(spans(), |span| legend.colour(span)).into_iter();
         legend.entries = Vec::from_iter(colours.map(|(colour, spans)| match colour {

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::gpu::{
     Adapter, Amount, Device, Evidence, Kind, Resource, State, States, Sweeps,
@@ -103,7 +104,7 @@ pub(crate) struct FailureRow<'a> {
 impl<'a> DeviceReport<'a> {
     pub(crate) fn largest_resources(&self) -> Vec<&ResourceRow<'a>> {
         let mut rows = Vec::from_iter(&self.resources);
-        rows.sort_by_key(|row| (Reverse(row.bytes), row.id));
+        rows.order_by_key(|row| (Reverse(row.bytes), row.id));
         rows
     }
 
@@ -111,7 +112,7 @@ impl<'a> DeviceReport<'a> {
     pub(crate) fn busiest_resources(&self) -> Vec<(TrafficRow, &ResourceRow<'a>)> {
         let resources = self.resources.iter();
         let mut rows = Vec::from_iter(resources.filter_map(|row| Some((row.traffic?, row))));
-        rows.sort_by_key(|(traffic, _)| Reverse(transfers::total(&traffic.sums).bytes));
+        rows.order_by_key(|(traffic, _)| Reverse(transfers::total(&traffic.sums).bytes));
         rows
     }
 }
@@ -185,7 +186,7 @@ fn makers<'a>(profile: &'a Profile, device: &'a Device) -> Vec<MakerRow<'a>> {
         row.states.merge(maker.states);
     }
     let mut rows: Vec<_> = rows.into_values().collect();
-    rows.sort_by_key(|row| Reverse(row.states.all().bytes));
+    rows.order_by_key(|row| Reverse(row.states.all().bytes));
     rows
 }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Line;
 use super::keepers::Keepers;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::gpu::{Alike, Amount, Kind, Peak, State};
 use crate::query::group;
@@ -84,7 +85,7 @@ pub(super) fn table<'a>(
         },
     );
     let mut resources = Vec::from_iter(rows);
-    resources.sort_by_key(|row| Reverse(row.amount.bytes));
+    resources.order_by_key(|row| Reverse(row.amount.bytes));
     PeakTable {
         time_ns: peak.time_ns,
         live: peak.live,

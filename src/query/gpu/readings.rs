@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::line::Line;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::gpu::{Amount, Block, Device, Layout, Reading, Row};
 
@@ -127,7 +128,7 @@ pub(crate) fn distinct(device: &Device) -> Vec<(&'static str, &Reading)> {
             distinct.push((name, reading));
         }
     }
-    distinct.sort_by_key(|(_, reading)| reading.time_ns);
+    distinct.order_by_key(|(_, reading)| reading.time_ns);
     distinct
 }
 

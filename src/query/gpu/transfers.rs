@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::line::Line;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::gpu::{Amount, Device, Steps, Traffic};
 
@@ -79,7 +80,7 @@ pub(super) fn movers<'a>(profile: &'a Profile, device: &Device) -> Vec<MoverRow<
         traffic: TrafficRow::new(&sums),
     };
     let mut rows: Vec<_> = sums.into_iter().map(row).collect();
-    rows.sort_by_key(|row| Reverse(total(&row.traffic.sums).bytes));
+    rows.order_by_key(|row| Reverse(total(&row.traffic.sums).bytes));
     rows
 }
 

@@ -7,6 +7,7 @@ use memprof_runtime::raw::{DomainId, HeldBlocks, RootKind, Scan, SiteId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Amount, Node, Tree, roots};
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::types::{BlockType, Shape};
 
@@ -152,11 +153,11 @@ impl<'a> Builder<'a> {
 fn add_up(mut nodes: Vec<Node<'_>>) -> Vec<Node<'_>> {
     for at in (0..nodes.len()).rev() {
         let mut children = std::mem::take(&mut nodes[at].children);
-        children.sort_by_key(|&child| (Reverse(nodes[child].retained.bytes), child));
+        children.order_by_key(|&child| (Reverse(nodes[child].retained.bytes), child));
         let node = &mut nodes[at];
         node.children = children;
         node.sites
-            .sort_by_key(|&(site, bytes)| (Reverse(bytes), site));
+            .order_by_key(|&(site, bytes)| (Reverse(bytes), site));
         node.retained += node.own;
         if let (Some(parent), retained) = (node.parent, node.retained) {
             nodes[parent].retained += retained;

@@ -8,6 +8,7 @@ pub(crate) mod rows;
 use memprof_runtime::raw::{Mode, RootKind, Scan, SiteId};
 
 use super::figures::Metric;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::types::{BlockType, Shape};
 
@@ -123,7 +124,7 @@ impl<'a> Tree<'a> {
     pub(crate) fn roots(&self) -> Vec<usize> {
         let mut roots =
             Vec::from_iter((0..self.nodes.len()).filter(|&at| self.nodes[at].parent.is_none()));
-        roots.sort_by_key(|&at| std::cmp::Reverse(self.nodes[at].retained.bytes));
+        roots.order_by_key(|&at| std::cmp::Reverse(self.nodes[at].retained.bytes));
         roots
     }
 

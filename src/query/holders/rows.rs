@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Tree;
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::query::figures::{Metric, total};
 use crate::query::group;
@@ -123,7 +124,7 @@ impl<'a> Table<'a> {
             |row: &HolderRow<'_>| Some(row.retained_bytes).filter(|&it| it >= self.bytes / 100);
         let mut rows = group::ranked(self.rows.iter().enumerate(), |(_, row)| large(row));
         rows.truncate(count);
-        rows.sort_by_key(|&(at, _)| at);
+        rows.order_by_key(|&(at, _)| at);
         rows.into_iter().map(|(_, row)| row).collect()
     }
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::sites::{self, Location};
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::managed::{Backing, Declared, PoolFigures, Uses};
 use purposes::{AcrossDomains, PurposeRow};
@@ -112,7 +113,7 @@ fn declared<'a>(profile: &'a Profile, declared: &'a Declared) -> Option<Declared
         .into_iter()
         .map(|(site, uses)| UsesRow { site, uses })
         .collect();
-    uses.sort_by_key(|UsesRow { uses, .. }| !uses.read.bytes.saturating_add(uses.written.bytes));
+    uses.order_by_key(|UsesRow { uses, .. }| !uses.read.bytes.saturating_add(uses.written.bytes));
     let blocks = declared.blocks.iter().map(|block| BlockRow {
         site: sites::location(profile, block.site),
         bytes: block.bytes,

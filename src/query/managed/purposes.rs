@@ -1,12 +1,12 @@
 //! Each domain's peak, split by purpose.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use memprof_runtime::raw::{Domain, DomainId, Interposed, Site};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use crate::base::order::{Order, distinct};
 use crate::profile::Profile;
 use crate::profile::managed::Backing;
 use crate::query::buckets::merged;
@@ -85,7 +85,7 @@ pub(crate) fn table(profile: &Profile) -> Vec<PurposeRow<'_>> {
         });
         let basis = Basis::of(recording, domain, Metric::Live);
         if basis.is_present() && groups.iter().any(|it| it.key.is_some()) {
-            groups.sort_by_key(|it| (it.key.is_none(), Reverse(it.sums.bytes_at_peak), it.key));
+            groups.order_by_key(|it| (it.key.is_none(), Reverse(it.sums.bytes_at_peak), it.key));
             rows.extend(groups.iter().map(|it| row(profile, domain, &basis, it)));
         }
     }
@@ -166,7 +166,7 @@ pub(crate) fn across_domains<'a>(
     (counted.len() > 1 && counted.iter().any(|it| is_tagged(&it.name))).then_some(())?;
 
     let purposes = rows.iter().map(|row| row.purpose).chain([None]);
-    let across = BTreeSet::from_iter(purposes).into_iter().map(|purpose| {
+    let across = distinct(purposes).into_iter().map(|purpose| {
         let find = |it: &Domain| {
             rows.iter()
                 .find(|row| row.domain == it.name && row.purpose == purpose)
@@ -188,7 +188,7 @@ pub(crate) fn across_domains<'a>(
         }
     });
     let mut across = Vec::from_iter(across.filter(|row| row.total_bytes > 0));
-    across.sort_by_key(|row| (row.purpose.is_none(), Reverse(row.total_bytes)));
+    across.order_by_key(|row| (row.purpose.is_none(), Reverse(row.total_bytes)));
     Some(AcrossDomains {
         domains: counted.iter().map(|it| it.name.as_str()).collect(),
         rows: across,

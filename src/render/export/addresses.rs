@@ -6,6 +6,7 @@ use memprof_runtime::raw::{DomainId, Frame, Snapshot};
 
 use super::pprof::{GO_TYPES, Writer};
 use super::proto;
+use crate::base::order::Order;
 use crate::profile::{Error, Profile};
 use crate::query::figures::{Basis, Metric};
 use crate::query::group;
@@ -65,7 +66,7 @@ pub(crate) fn write(
     let mut entries = group::by(group::sites(recording, DomainId::HOST), |it| {
         (it.sums.allocations > 0 || it.sums.live_bytes > 0).then_some(it.place.stack)
     });
-    entries.sort_by_key(|entry| entry.key);
+    entries.order_by_key(|entry| entry.key);
     for entry in entries {
         let (mut stack, mut frames) = (entry.key, Vec::new());
         while !stack.is_root() {

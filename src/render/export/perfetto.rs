@@ -6,6 +6,7 @@ use memprof_runtime::raw::{DomainId, Gauge, Snapshot};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::base::order::Order;
 use crate::profile::{Error, Profile, printable};
 use crate::query::figures::{Basis, Metric};
 use crate::query::resident;
@@ -110,7 +111,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: impl Write) -> Result<(
         trace.add(MARK, &name, recording.taken_ns, totals);
     }
     let events = &mut trace.events;
-    events.sort_by(|a, b| a.microseconds.total_cmp(&b.microseconds));
+    events.order_by(|a, b| a.microseconds.total_cmp(&b.microseconds));
     crate::render::json::write(&trace, out)
 }
 

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use memprof_runtime::raw::{Gauge, Snapshot};
 use rustc_hash::FxHashSet;
 
+use crate::base::order::distinct;
 use crate::profile::system::System;
 use crate::profile::{Profile, printable};
 use crate::query::figures::{Figures, Metric};
@@ -76,7 +77,7 @@ impl Families {
         );
         self.add(family, &[], recording.sample_bytes);
         let kinds = recording.limits.iter().map(|limit| &*limit.kind);
-        for kind in kinds.collect::<std::collections::BTreeSet<_>>() {
+        for kind in distinct(kinds) {
             let family = (
                 "limit_passed",
                 "A limit of recording that was passed. Always 1.",
@@ -137,8 +138,8 @@ impl Families {
         let rows = scopes::table(profile);
         // Two names can be printed alike, and a series must not be there twice.
         let mut seen = FxHashSet::default();
-        let distinct = rows.iter().filter(|row| seen.insert(printable(row.name)));
-        let shown: Vec<_> = distinct.take(MAX_SCOPES).collect();
+        let unique = rows.iter().filter(|row| seen.insert(printable(row.name)));
+        let shown: Vec<_> = unique.take(MAX_SCOPES).collect();
         let family = ("scopes_omitted", "Scopes that have no series here.");
         self.add(family, &[], (rows.len() - shown.len()) as u64);
         for row in shown {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::symbols::{Named, Symbols};
+use crate::base::order::Order;
 use crate::query::figures::{Figures, METRICS};
 use crate::query::functions::FunctionRow;
 
@@ -21,7 +22,7 @@ pub(super) fn rows(all: &[FunctionRow], symbols: &mut Symbols) -> (Vec<Row>, usi
     let mut order = Vec::from_iter(0..all.len());
     let parts: [fn(&FunctionRow) -> &Figures; 2] = [|row| &row.own, |row| &row.total];
     for (part, metric) in parts.iter().flat_map(|part| METRICS.map(|it| (part, it))) {
-        order.sort_by_key(|&at| Reverse(part(&all[at]).get(metric)));
+        order.order_by_key(|&at| Reverse(part(&all[at]).get(metric)));
         for &at in order.iter().take(ROWS_PER_METRIC) {
             is_listed[at] |= part(&all[at]).get(metric) > Some(0);
         }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use super::symbols::{Named, Symbols};
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::gpu::{self as stored, Amount, Owner, Span, State};
 use crate::query::gpu::legend::{Colour, Legend};
@@ -64,7 +65,7 @@ pub(super) fn devices<'a>(profile: &'a Profile, symbols: &mut Symbols) -> Vec<De
         let evidence = gpu_words::evidence(&report);
         let mut resources = report.resources;
         let unlisted_resources = resources.len().saturating_sub(RESOURCES);
-        resources.sort_by_key(|row| Reverse((row.state == State::Retained, row.bytes)));
+        resources.order_by_key(|row| Reverse((row.state == State::Retained, row.bytes)));
         resources.truncate(RESOURCES);
         let readings = readings::distinct(device).into_iter();
         let readings = readings.map(|(name, it)| reading(profile, device, name, it, symbols));

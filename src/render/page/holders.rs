@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::symbols::{Named, Symbols};
+use crate::base::order::Order;
 use crate::profile::Profile;
 use crate::profile::names::Symbol;
 use crate::query::breakdown::{self, BreakdownRow};
@@ -56,7 +57,7 @@ fn tree<'a>(table: &Table<'a>, symbols: &mut Symbols) -> Tree<'a> {
     });
     let unlisted_rows = largest.len().saturating_sub(HOLDERS);
     largest.truncate(HOLDERS);
-    largest.sort_by_key(|it| it.0);
+    largest.order_by_key(|it| it.0);
     Tree {
         time_ns: table.time_ns,
         partial: table.partial,

@@ -1,9 +1,9 @@
 //! The GPU section of the text report.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use super::writer::{Table, Text, name};
+use crate::base::order::{Order, distinct};
 use crate::base::units::{self, bytes, duration};
 use crate::profile::gpu::{Amount, State};
 use crate::profile::{Profile, shortened};
@@ -52,7 +52,7 @@ impl Section<'_> {
             time.into_iter().chain(figures.map(optional_bytes))
         });
         self.table(&gpu_words::adapter(self.report.adapter), columns, rows);
-        for why in BTreeSet::from_iter(readings.iter().flat_map(|it| &it.1.absent)) {
+        for why in distinct(readings.iter().flat_map(|it| &it.1.absent)) {
             self.out.remark(&format!("Absent: {why}."));
         }
         if let Some(staging) = self.report.most_staging.filter(|it| it.count > 0) {
@@ -105,7 +105,7 @@ impl Section<'_> {
             let mut rows =
                 Vec::from_iter(row.others.iter().map(|it| (it.amount, gpu_words::row(it))));
             rows.extend((tracked.count > 0).then(|| (tracked, "tracked resources".into())));
-            rows.sort_by_key(|(amount, _)| Reverse(amount.bytes));
+            rows.order_by_key(|(amount, _)| Reverse(amount.bytes));
             let rows =
                 (rows.iter()).map(|(it, by)| [bytes(it.bytes), units::count(it.count), name(by)]);
             let heading = format!("wgpu's allocator, {reading} reading");

@@ -1,9 +1,8 @@
 //! The sections of the text report on scopes and threads.
 
-use std::collections::BTreeSet;
-
 use super::MAX_ROWS;
 use super::writer::{Text, name};
+use crate::base::order::distinct;
 use crate::base::units::{bytes, count, duration};
 use crate::query::figures::{Figures, METRICS};
 use crate::query::percentiles::Spread;
@@ -110,8 +109,7 @@ fn hardware_counters(rows: &[ScopeRow<'_>], out: &mut Text) {
         table.row(memory.into_iter().chain(counts).chain([name(row.name)]));
     });
     let counters = rows.iter().flat_map(|row| &row.hardware_counters);
-    for (event, why) in BTreeSet::from_iter(counters.filter_map(|it| Some((it.event, it.absent?))))
-    {
+    for (event, why) in distinct(counters.filter_map(|it| Some((it.event, it.absent?)))) {
         out.remark(&format!("no {event}: {why}"));
     }
 }

@@ -7,6 +7,7 @@ use memprof_runtime::raw::{DomainId, Interposed};
 use super::summary_sites::top_sites;
 use super::writer::Text;
 use super::{findings, system};
+use crate::base::order::Order;
 use crate::base::units;
 use crate::profile::Profile;
 use crate::query::domains::{self, DomainRow};
@@ -32,7 +33,7 @@ pub(super) fn around(profile: &Profile, finding: Vec<String>) -> String {
     if rows.is_empty() {
         return "memprof: nothing was recorded\n".into();
     }
-    rows.sort_by_key(|row| (row.id != DomainId::HOST, Reverse(row.peak_bytes)));
+    rows.order_by_key(|row| (row.id != DomainId::HOST, Reverse(row.peak_bytes)));
     let mut remarks = remarks(profile, &rows);
     if remarks.len() > MAX_REMARKS {
         let more = remarks.len() - MAX_REMARKS;

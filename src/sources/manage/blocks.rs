@@ -10,6 +10,7 @@ use memprof_runtime::raw::{DomainId, MarkId, SiteId};
 use rustc_hash::FxHashMap;
 
 use super::{Backing, Shape};
+use crate::base::order::Order;
 use crate::profile::gpu::{Amount, add_duration};
 use crate::profile::managed::{Declared, LiveBlock, SiteUses, Uses};
 
@@ -151,9 +152,9 @@ impl Blocks {
             sites.entry(block.site).or_default().count(block, now_ns);
         }
         let mut sites: Vec<_> = sites.into_values().map(|site| site.figures).collect();
-        sites.sort_by_key(|site| site.site);
+        sites.order_by_key(|site| site.site);
         let mut largest: Vec<_> = self.live.values().collect();
-        largest.sort_unstable_by_key(|block| (Reverse(block.bytes), block.made_ns));
+        largest.order_by_key(|block| (Reverse(block.bytes), block.made_ns));
         let blocks = largest.iter().take(LISTED).map(|block| LiveBlock {
             site: block.site,
             bytes: block.bytes,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use memprof_runtime::raw::SiteId;
 
+use crate::base::order::Order;
 use crate::base::units;
 
 /// A site, with its allocations and their bytes.
@@ -34,7 +35,7 @@ pub(super) fn sites(sites: &[SiteFigures], total: (u64, u64), rank: Rank) -> Str
         *sum = (sum.0 + count, sum.1 + size);
     }
     let mut places = Vec::from_iter(places);
-    places.sort_by_key(|&(_, (count, size))| match rank {
+    places.order_by_key(|&(_, (count, size))| match rank {
         Rank::Allocations => Reverse((count, size)),
         Rank::Bytes => Reverse((size, count)),
     });

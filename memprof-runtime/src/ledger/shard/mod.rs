@@ -127,6 +127,7 @@ impl Shard {
             .unwrap_or(counters.tag())
     }
 
+    #[inline(always)]
     fn open_record(
         &mut self,
         counters: &SiteCounters,
@@ -326,6 +327,30 @@ impl Shard {
 
     #[inline(never)]
     fn free_unusual(&mut self, domain: DomainId, tag: Tag, block: Extent) {
+        if self.free_timed(domain, tag, block).is_none() {
+            self.free_any(domain, tag, block);
+        }
+    }
+
+    /// PERF: where sites are many, nearly half of all blocks are timed.
+    #[inline(always)]
+    fn free_timed(&mut self, domain: DomainId, tag: Tag, block: Extent) -> Option<()> {
+        let id = tag
+            .sampled()
+            .filter(|_| block.size < LARGE_BLOCK_BYTES as u64)?;
+        let record = (self.ledger.sampled.get(id)).filter(|it| it.home() == self.id)?;
+        let (site, weight, made_ns) = record.only_timing(block.address)?;
+        let counters = self.existing_counters(Tag::of_site(site))?;
+        counters.prefetch();
+        let (writer, lifetime_ns) = (counters.write_own(), fast_ns().saturating_sub(made_ns));
+        writer.release(self.epoch(domain), 1, block.size);
+        writer.note_lifetime(lifetime_ns, weight.into(), &mut self.spare);
+        self.own_unused.give_back(id, record);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn free_any(&mut self, domain: DomainId, tag: Tag, block: Extent) {
         let Some(block) = self.release(domain, tag, block) else {
             return;
         };

@@ -8,27 +8,44 @@ use super::addresses;
 use crate::ledger::LEDGER;
 use crate::record::thread::Local;
 
-/// Leave to count one block, once the inner allocator has made it.
+/// A block that the inner allocator is about to make. PERF: counting it first leaves nothing to do
+/// after that call, unless it fails.
 #[must_use]
-pub struct Reserved(std::marker::PhantomData<*const ()>);
+pub struct Counted {
+    size: usize,
+    old_size: usize,
+    on_this_thread: std::marker::PhantomData<*const ()>,
+}
 
-impl Reserved {
+impl Counted {
+    #[inline(always)]
+    fn new(size: usize, old_size: usize) -> Option<Self> {
+        let is_counted = (Local::get().credit).try_allocation(size as u64, old_size as u64);
+        is_counted.then_some(Self {
+            size,
+            old_size,
+            on_this_thread: std::marker::PhantomData,
+        })
+    }
+
     /// For a new block of `size`, which is not zero.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn for_new(size: usize) -> Option<Self> {
-        (Local::get().credit.take(size as u64)).then_some(Self(std::marker::PhantomData))
+    pub fn new_block(size: usize) -> Option<Self> {
+        Self::new(size, 0)
     }
 
     /// For a block that is to be resized.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn for_resized(block: *mut u8, old_size: usize, size: usize) -> Option<Self> {
-        (size >= old_size && !addresses::may_hold(block.addr())).then(|| Self::for_new(size))?
+    pub fn resized(block: *mut u8, old_size: usize, size: usize) -> Option<Self> {
+        (size >= old_size && !addresses::may_hold(block.addr()))
+            .then(|| Self::new(size, old_size))?
     }
 
-    /// Counts the block, with the sizes that it was reserved for.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn count(self, size: usize, old_size: usize) {
-        (Local::get().credit).count_allocation(size as u64, old_size as u64);
+    /// Takes the count back. Returns the size.
+    #[cold]
+    pub fn cancel(self) -> usize {
+        (Local::get().credit).cancel(self.size as u64, self.old_size as u64);
+        self.size
     }
 }
 

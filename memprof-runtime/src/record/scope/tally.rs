@@ -222,6 +222,11 @@ impl Tally {
         self.allocated_bytes.add(size);
     }
 
+    pub(crate) fn cancel_allocation(&self, size: u64) {
+        self.allocations.add(1_u64.wrapping_neg());
+        self.allocated_bytes.add(size.wrapping_neg());
+    }
+
     #[inline(always)]
     pub(super) fn count_call(&self) {
         self.calls.add(1);

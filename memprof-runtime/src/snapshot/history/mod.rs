@@ -121,21 +121,27 @@ pub(crate) fn read() -> Vec<HistoryPoint> {
     points
 }
 
-/// The point of a snapshot with these sites. It also says when each of them allocated.
-pub(crate) fn last_point(sites: &mut [raw::Site]) -> HistoryPoint {
+/// The point of a snapshot with these sites.
+pub(crate) fn last_point(sites: &[raw::SiteTotals]) -> HistoryPoint {
     with_state(|state| {
         let mut point = state.meter.point();
-        let known = state.activity.iter().copied();
-        for (site, activity) in sites
-            .iter_mut()
-            .zip(known.chain(std::iter::repeat_with(Activity::default)))
-        {
-            let it = activity.after(site.allocations, (state.read_ns, point.time_ns));
-            site.allocating_ns = (it.allocations > 0).then_some((it.first_ns, it.last_ns));
-        }
         state
             .listing
             .fill(&mut point, sites.iter().map(|it| it.live_bytes));
         point
     })
+}
+
+/// Says when each of `sites` allocated, up to `now_ns`. Their ids run on from `first`, and their
+/// sizes count every allocation since the start.
+pub(crate) fn note_activity(first: usize, sites: &mut [raw::Site], now_ns: u64) {
+    with_state(|state| {
+        for (id, site) in (first..).zip(sites) {
+            let known = state.activity.get(id).copied().unwrap_or_default();
+            let all = site.sizes.iter().map(|bucket| bucket.1).sum();
+            let it = known.after(all, (state.read_ns, now_ns));
+            site.allocating_ns =
+                (it.allocations > 0).then_some((it.first_ns.min(now_ns), it.last_ns.min(now_ns)));
+        }
+    });
 }
