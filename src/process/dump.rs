@@ -1,4 +1,4 @@
-//! Profiles that are written while the program runs. They hold addresses, not names.
+//! Profiles that are written while the program runs. On Linux they hold addresses, not names.
 
 use std::fs;
 use std::path::PathBuf;
@@ -63,8 +63,14 @@ fn write(run: &Run, name: &str, reason: Reason) -> Result<PathBuf, String> {
     let folder =
         folder::get(run).map_err(|error| format!("{}: {error}", run.settings.out.display()))?;
     let path = folder.join(name);
-    let (outline, tables) = run::outline(reason);
-    let saved = outline.store(&path, None, Some(&tables));
+    let (mut outline, tables) = run::outline(reason);
+    // Where no modules are listed, only this process can tell what is at an address.
+    let saved = if outline.recording.modules.is_empty() && signal::ending().is_none() {
+        tables.copy_into(&mut outline.recording);
+        outline.save(&path)
+    } else {
+        outline.store(&path, None, Some(&tables))
+    };
     saved.map(|()| path).map_err(|error| error.to_string())
 }
 

@@ -82,7 +82,7 @@ impl Programs {
 
     pub fn build(&self, contestants: &[Contestant]) -> Result<()> {
         let benches = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-        self.cargo_build(&benches.join("subjects"), &[])?;
+        self.cargo_build(&benches.join("subjects"), &self.target, &[])?;
 
         let features: Vec<_> = contestants
             .iter()
@@ -91,12 +91,20 @@ impl Programs {
         if !features.is_empty() {
             let peers = benches.join("subjects/peers");
             fs::copy(benches.join("../Cargo.lock"), peers.join("Cargo.lock"))?;
-            self.cargo_build(&peers, &["--features", &features.join(",")])?;
+            self.cargo_build(&peers, &self.target, &["--features", &features.join(",")])?;
+        }
+        if contestants.contains(&Contestant::Heapscope) {
+            let (package, target) = (
+                benches.join("subjects/heapscope"),
+                self.target.join("heapscope"),
+            );
+            fs::copy(benches.join("../Cargo.lock"), package.join("Cargo.lock"))?;
+            self.cargo_build(&package, &target, &["--ignore-rust-version"])?;
         }
         Ok(())
     }
 
-    fn cargo_build(&self, package: &Path, arguments: &[&str]) -> Result<()> {
+    fn cargo_build(&self, package: &Path, target: &Path, arguments: &[&str]) -> Result<()> {
         let output = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
             .current_dir(package)
             .args([
@@ -105,7 +113,7 @@ impl Programs {
                 "--message-format=json-render-diagnostics",
                 "--target-dir",
             ])
-            .arg(&self.target)
+            .arg(target)
             .args(self.build.arguments())
             .args(arguments)
             .stderr(Stdio::inherit())

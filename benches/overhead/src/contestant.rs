@@ -13,6 +13,7 @@ pub enum Contestant {
     ExactMalloc,
     SampledMalloc,
     Dhat,
+    Heapscope,
     Heaptrack,
     Jemalloc,
     JemallocSampling,
@@ -41,6 +42,7 @@ impl Contestant {
                 allocator => format!("memprof `{mode}` over {}", allocator.name()),
             },
             (Dhat, _) => "dhat, 10 frames".into(),
+            (Heapscope, _) => "heapscope, 64 frames".into(),
             (JemallocSampling, _) => "jemalloc sampling 512 KiB".into(),
             (Jemalloc | Mimalloc, _) => format!("unprofiled over {}", self.name()),
             _ => self.name(),
@@ -51,7 +53,7 @@ impl Contestant {
     pub fn baseline(self) -> Self {
         match self {
             Unprofiled | Exact | Sampled | Counters | Off | Dhat | Heaptrack => Unprofiled,
-            ExactMalloc | SampledMalloc => Unprofiled,
+            ExactMalloc | SampledMalloc | Heapscope => Unprofiled,
             Jemalloc | JemallocSampling | ExactJemalloc | SampledJemalloc => Jemalloc,
             Mimalloc | ExactMimalloc | SampledMimalloc => Mimalloc,
         }
@@ -62,7 +64,7 @@ impl Contestant {
     }
 
     pub fn is_slow(self) -> bool {
-        matches!(self, Dhat | Heaptrack)
+        matches!(self, Dhat | Heapscope | Heaptrack)
     }
 
     /// Its `MEMPROF_MODE`, if it is memprof.
@@ -82,6 +84,7 @@ impl Contestant {
             Exact | Sampled | Counters | Off => "subject-prof",
             ExactMalloc | SampledMalloc => "subject-malloc",
             Dhat => "subject-dhat",
+            Heapscope => "subject-heapscope",
             Jemalloc | JemallocSampling => "subject-jemalloc",
             ExactJemalloc | SampledJemalloc => "subject-jemalloc-prof",
             Mimalloc => "subject-mimalloc",
@@ -103,7 +106,7 @@ impl Contestant {
     pub fn output(self) -> Option<&'static str> {
         match self {
             Unprofiled | Off | Jemalloc | Mimalloc => None,
-            Dhat => Some("dhat-heap.json"),
+            Dhat | Heapscope => Some("dhat-heap.json"),
             Heaptrack => Some("heaptrack"),
             JemallocSampling => Some("jeprof"),
             _ => Some("memprof-out/latest/profile.memprof"),

@@ -20,7 +20,7 @@ pub struct Options {
         short,
         long,
         value_delimiter = ',',
-        default_value = "exact,sampled,counters,off,dhat,heaptrack"
+        default_value = "exact,sampled,counters,off,dhat,heapscope,heaptrack"
     )]
     pub contestants: Vec<Contestant>,
 
@@ -36,7 +36,7 @@ pub struct Options {
     #[arg(short, long, default_value_t = 7, value_parser = value_parser!(u32).range(1..))]
     pub repeats: u32,
 
-    /// The most runs of dhat and heaptrack, which can take minutes each
+    /// The most runs of dhat, heapscope and heaptrack, which can take minutes each
     #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     pub slow_repeats: u32,
 

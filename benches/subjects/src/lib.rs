@@ -33,7 +33,8 @@ fn end_of_work(checksum: u64) {
     figure("cpu_ns", cpu_ns());
     let now = UNIX_EPOCH.elapsed().expect("the clock is past 1970");
     figure("ended_unix_ns", now.as_nanos() as u64);
-    if let Some(bytes) = peak_resident_bytes() {
+    // `getrusage` will not do: its peak carries over from the parent, across `exec`.
+    if let Some(bytes) = status_bytes("self", "VmHWM:") {
         figure("peak_resident_bytes", bytes);
     }
     figure("checksum", checksum);
@@ -50,14 +51,14 @@ pub fn cpu_ns() -> u64 {
     (usage.user_time() + usage.system_time()).num_nanoseconds() as u64
 }
 
-/// Linux only. `getrusage` will not do: its peak carries over from the parent, across `exec`.
-fn peak_resident_bytes() -> Option<u64> {
+/// A figure of a process, which is `self` or an id. Linux only.
+pub fn status_bytes(process: &str, name: &str) -> Option<u64> {
     let mut status = [0; 4096];
-    let length = File::open("/proc/self/status")
+    let length = File::open(format!("/proc/{process}/status"))
         .ok()?
         .read(&mut status)
         .ok()?;
     let mut lines = str::from_utf8(&status[..length]).ok()?.lines();
-    let value = lines.find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let value = lines.find_map(|line| line.strip_prefix(name))?;
     Some(value.strip_suffix("kB")?.trim().parse::<u64>().ok()? * 1024)
 }

@@ -1,14 +1,49 @@
-//! What stands in for `signal` where there are no signals: none ever comes.
+//! What stands in for `signal` where there are no signals. Only Windows's console has their like.
 #![allow(missing_docs)]
 
+use super::alarm;
 use super::signal_names::Signal;
-use std::time::Duration;
+use crate::sys;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
+
+/// Whether Ctrl-C is waiting for the report, and whether there is still one to wait for.
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static FINISHED: AtomicU32 = AtomicU32::new(0);
+static LONGEST_MS: AtomicU64 = AtomicU64::new(0);
 
 pub fn serve() {}
 
 pub fn note_background_thread() {}
 
-pub fn catch_endings(_longest: Duration) {}
+/// Lets a report come before the console ends the process. The program's own handlers are added
+/// later, so they are asked first, and this one only if none of them takes the event.
+pub fn catch_endings(longest: Duration) {
+    LONGEST_MS.store(longest.as_millis().min(u32::MAX.into()) as u64, SeqCst);
+    sys::on_console_event(on_interrupt);
+}
+
+/// It runs on a new thread, and the process ends when it returns false.
+extern "system" fn on_interrupt(event: u32) -> i32 {
+    /// The later ones are for services, which live on when a user logs off.
+    const CTRL_CLOSE_EVENT: u32 = 2;
+    if event <= CTRL_CLOSE_EVENT && !IS_INTERRUPTED.swap(true, SeqCst) {
+        alarm::ring();
+        wait_for_report();
+    }
+    0
+}
+
+fn wait_for_report() {
+    let (began, longest) = (
+        Instant::now(),
+        Duration::from_millis(LONGEST_MS.load(SeqCst)),
+    );
+    while FINISHED.load(SeqCst) == 0 && began.elapsed() < longest {
+        sys::wait(&FINISHED, 0, longest);
+    }
+}
 
 pub fn catch_dump_requests(_signal: Signal) -> bool {
     false
@@ -19,7 +54,7 @@ pub fn take_dump_request() -> Option<Signal> {
 }
 
 pub fn ending() -> Option<Signal> {
-    None
+    IS_INTERRUPTED.load(SeqCst).then_some(Signal::Interrupt)
 }
 
 pub fn note_failed_allocation(_bytes: usize) {}
@@ -28,9 +63,15 @@ pub fn failed_allocation() -> Option<u64> {
     None
 }
 
-pub fn finish_ending() {}
+pub fn finish_ending() {
+    FINISHED.store(1, SeqCst);
+}
 
-pub fn hold_if_ending() {}
+pub fn hold_if_ending() {
+    if IS_INTERRUPTED.load(SeqCst) {
+        wait_for_report();
+    }
+}
 
 pub fn without_file_size_signal<R>(write: impl FnOnce() -> R) -> R {
     write()

@@ -24,6 +24,10 @@ pub fn quiet_since() -> Option<u64> {
     Some(0)
 }
 
+pub(crate) fn spent_by_program_ns() -> [u64; 2] {
+    [0; 2]
+}
+
 pub(crate) fn kept() -> Vec<Scan> {
     Vec::new()
 }

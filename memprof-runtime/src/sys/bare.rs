@@ -8,3 +8,5 @@ pub(crate) fn pin_own_module() {}
 
 /// There is no standard error.
 pub fn write_stderr(_text: &str) {}
+
+pub(crate) fn on_console_event(_handler: extern "system" fn(u32) -> i32) {}

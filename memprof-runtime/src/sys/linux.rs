@@ -87,6 +87,39 @@ pub(crate) fn stack_bounds() -> Option<std::ops::Range<usize>> {
     }
 }
 
+/// Whether a frame without unwind tables is the one that started the calling thread, whose stack
+/// ends at `top`. musl has no tables at all, and that frame lies just below what the thread was given.
+#[cfg(tuned_unwinder)]
+#[cold]
+pub(crate) fn is_start_up_frame(sp: usize, top: usize) -> bool {
+    /// The frames of musl's start-up code, with the count of the program's arguments.
+    const FRAME_BYTES: usize = 256;
+    /// Where `setenv` has moved the environment away, the most that it is taken to have filled.
+    const ENVIRONMENT_BYTES: usize = 16 << 10;
+    unsafe extern "C" {
+        static mut environ: *const usize;
+    }
+    if !cfg!(target_env = "musl") || sp >= top {
+        return false;
+    } else if top - sp <= FRAME_BYTES || !is_main_thread() {
+        return top - sp <= FRAME_BYTES;
+    }
+    // SAFETY: only the pointer is read.
+    let variables = unsafe { (&raw const environ).read_volatile() }.addr();
+    if !(sp..top).contains(&variables) {
+        return top - sp <= ENVIRONMENT_BYTES;
+    }
+    // Below the variables lie a null, the arguments, and their count.
+    let words = (sp..variables - size_of::<usize>()).step_by(size_of::<usize>());
+    // SAFETY: the word is on this thread's stack, above a live frame.
+    let read = |address| unsafe { ptr::with_exposed_provenance::<usize>(address).read_volatile() };
+    let count = words
+        .rev()
+        .enumerate()
+        .find(|&(count, address)| read(address) == count);
+    count.is_some_and(|(_, address)| address - sp <= FRAME_BYTES)
+}
+
 /// Runs `handler` when the calling thread ends.
 ///
 /// A key's destructor runs after those of Rust's thread-locals, and unlike theirs it is

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// The descriptor, and what it stood for: the program may close it and use the number again.
 static SOCKET: OnceLock<(RawFd, Identity)> = OnceLock::new();
 
-type Identity = (libc::dev_t, libc::ino_t);
+/// The device and the inode, whose types differ from system to system.
+type Identity = (i128, i128);
 
 /// Closes `socket` in the child of each `fork`, which must then neither use nor drop its owner.
 /// Only the first call has an effect.
@@ -37,5 +38,5 @@ fn identity(descriptor: RawFd) -> Option<Identity> {
     let status = unsafe {
         (libc::fstat(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init())
     }?;
-    Some((status.st_dev, status.st_ino))
+    Some((status.st_dev.into(), status.st_ino.into()))
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 unsafe extern "system" {
     fn GetModuleHandleW(name: *const u16) -> *mut c_void;
     fn GetModuleHandleExW(flags: u32, name: *const u16, module: *mut *mut c_void) -> i32;
+    fn SetConsoleCtrlHandler(handler: extern "system" fn(u32) -> i32, add: i32) -> i32;
 }
 
 /// Whether Windows has ended every other thread, wherever it was.
@@ -43,6 +44,12 @@ extern "system" fn on_loader_event(module: *mut c_void, event: u32, _: *mut c_vo
 /// the exit handlers. The system's libraries have shut down by then, so it can do very little.
 pub fn if_exit_is_skipped(handler: fn()) {
     IF_SKIPPED.store(handler as *mut (), Relaxed);
+}
+
+/// Adds a handler for Ctrl-C, Ctrl-Break and the closing of the console.
+pub(crate) fn on_console_event(handler: extern "system" fn(u32) -> i32) {
+    // SAFETY: the handler's code stays loaded; see `pin_own_module`.
+    unsafe { SetConsoleCtrlHandler(handler, 1) };
 }
 
 /// Stands in for the id of the process, to tell whether the holder of a lock can still be running.

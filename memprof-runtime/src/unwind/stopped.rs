@@ -36,6 +36,8 @@ pub(crate) fn step(
     };
     let caller = match caller() {
         Some(caller) if caller.ip != 0 => Caller::At(caller),
+        // musl's start-up code has no tables, and another thread's stack has no known top.
+        None if cfg!(target_env = "musl") && rule.is(Step::Unknown) => Caller::None,
         None if !rule.is(Step::Outermost) => Caller::Unknown,
         _ => Caller::None,
     };

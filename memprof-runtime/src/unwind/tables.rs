@@ -70,10 +70,6 @@ pub(super) unsafe fn read(module: &Module, ip: usize) -> Rule {
         Err(gimli::Error::NoUnwindInfoForAddress) if returns_from_signal(ip) => {
             Rule::plain(Step::Complex)
         }
-        // musl's start-up code has no tables, so there this is how every stack ends.
-        Err(gimli::Error::NoUnwindInfoForAddress) if cfg!(target_env = "musl") => {
-            Rule::plain(Step::Outermost)
-        }
         Err(gimli::Error::NoUnwindInfoForAddress) => Rule::plain(Step::Unknown),
         Ok(None) | Err(_) => Rule::plain(Step::Complex),
     }

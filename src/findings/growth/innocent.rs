@@ -90,7 +90,7 @@ impl Judge<'_> {
             (rise.first + 3 * rise.last) / 4,
         );
         is_total_level
-            || [(half, STANDARD_ERRORS), (quarter, 2.0)]
+            || [(half, STANDARD_ERRORS + 1.0), (quarter, STANDARD_ERRORS)]
                 .into_iter()
                 .any(is_chance)
     }

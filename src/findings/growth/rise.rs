@@ -31,6 +31,8 @@ pub(super) struct Rise {
     pub swing: u64,
     /// If it rises as a collection's capacity does: the positions of the last two doublings.
     pub doubled_at: Option<[usize; 2]>,
+    /// Whether its second half gains much less than its first.
+    pub eases: bool,
 }
 
 impl Rise {
@@ -70,8 +72,12 @@ pub(super) fn shape(series: &[u64], progress: &[Progress], least: impl Fn(u64) -
         let later = curve.after_start_up().map(|start| curve.shape_from(start));
         // What a full cache holds drifts a little, as entries of other sizes come and go.
         let is_more = |rise: &Rise| rise.swing == 0 || rise.gain() > rise.from / 10;
-        let counts = |it: &Shape| matches!(it, Shape::Rises(rise) if is_more(rise));
-        later.filter(counts).unwrap_or_else(|| curve.shape_from(0))
+        match (later, curve.shape_from(0)) {
+            // The end of a curve that levels off is no new rise.
+            (Some(Shape::Rises(rise)), whole @ Shape::Slows(_)) if rise.eases => whole,
+            (Some(Shape::Rises(rise)), _) if is_more(&rise) => Shape::Rises(rise),
+            (_, whole) => whole,
+        }
     });
     let telling = |shape: &Shape| match shape {
         Shape::Rises(_) => 0,
@@ -158,6 +164,7 @@ impl Curve<'_> {
             step: self.largest_step(first),
             swing,
             doubled_at,
+            eases: false,
         };
         if rise.gain() / SWINGS < swing || (rise.gain() as f64) < self.chance(first) {
             return Shape::Uneven;

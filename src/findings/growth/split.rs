@@ -57,12 +57,18 @@ fn search(judge: &Judge<'_>, cursors: Vec<Cursor>, forks: u32) -> (Vec<Part>, bo
     };
     let (large, small): (Vec<_>, Vec<_>) = branches.into_iter().partition(is_large);
     let (mut parts, mut suspects) = (Vec::new(), ids(&small.concat()));
-    let has_large = !large.is_empty();
+    // A leak can pass from caller to caller, so that none grows alone. Then none has most of it.
+    let (has_large, mut is_mostly_healthy) = (!large.is_empty(), false);
     for branch in large {
         let all = ids(&branch);
         let (found, is_healthy) = search(judge, branch, forks - 1);
         let growing = found.iter().filter(|it| it.doubt.is_none());
         let growing = Vec::from_iter(growing.flat_map(|it| it.sites.iter().copied()));
+        if let (true, Verdict::Grows(rise)) = (is_healthy && growing.is_empty(), verdict) {
+            let series = judge.series(&all);
+            is_mostly_healthy |= series[rise.first..=rise.last].iter().max()
+                > Some(&series[rise.first].saturating_add(rise.gain() / 2));
+        }
         let is_unknown = growing.is_empty() && !is_healthy;
         suspects.extend(if is_unknown { all } else { growing });
         parts.extend(found);
@@ -71,17 +77,18 @@ fn search(judge: &Judge<'_>, cursors: Vec<Cursor>, forks: u32) -> (Vec<Part>, bo
     let narrowed = has_large && suspects.len() < sites.len();
     let parts = match (narrowed.then(|| judge.verdict(&suspects)), verdict) {
         (Some(Verdict::Grows(rise)), _) => part(suspects, rise, None),
-        (Some(_), _) if parts.iter().any(|it| it.doubt.is_none()) => parts,
+        (Some(_), _) if is_mostly_healthy || parts.iter().any(|it| it.doubt.is_none()) => parts,
         (_, Verdict::Grows(rise)) => part(sites, rise, None),
         (_, Verdict::Unclear(rise, doubt)) if parts.iter().all(|it| it.doubt.is_some()) => {
             part(sites, rise, Some(doubt))
         }
         _ => parts,
     };
-    let is_healthy = matches!(
-        verdict,
-        Verdict::Healthy | Verdict::Unclear(_, Doubt::Slowing)
-    );
+    let is_healthy = is_mostly_healthy && parts.is_empty()
+        || matches!(
+            verdict,
+            Verdict::Healthy | Verdict::Unclear(_, Doubt::Slowing)
+        );
     (parts, is_healthy)
 }
 

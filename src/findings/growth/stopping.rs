@@ -93,7 +93,9 @@ impl Curve<'_> {
             .filter(|it| it[1] > it[0]);
         let is_even = rise.step / 2 <= rise.gain() / 4
             && steps.count() >= 4.min(self.last - rise.first).max(2)
-            && both().any(|(work, pause)| pause <= work[rise.top] / 2.0);
+            && both().any(|(work, pause)| pause <= work[rise.top] / 2.0)
+            // Otherwise it is what a program builds as it starts, and again as it ends.
+            && longest[0] <= 0.75 * work[0][rise.top];
         let since_top = |work: &Vec<f64>| work[work.len() - 1] - work[rise.top];
         // In a series that gains at every point, one point without a gain is a long pause.
         let pauses = if rise.last - rise.first < 8 {
@@ -107,16 +109,14 @@ impl Curve<'_> {
             .any(|(work, pause)| since_top(work) > (pauses * pause).max(work[rise.top] / 20.0))
         {
             Shape::Stopped(rise)
-        } else if self.levels_off(&rise, &work[1]) {
-            Shape::Slows(rise)
         } else {
-            Shape::Rises(rise)
+            self.by_pace(rise, &work[1])
         }
     }
 
-    /// Whether each quarter of the work gains clearly less than the one before, as a cache of
-    /// random keys does, or the second half gains next to nothing.
-    fn levels_off(&self, rise: &Rise, work: &[f64]) -> bool {
+    /// It levels off if each quarter of the work gains clearly less than the one before, as a cache
+    /// of random keys does, or the second half gains next to nothing.
+    fn by_pace(&self, rise: Rise, work: &[f64]) -> Shape {
         let level = |eighths: u8| {
             let due = work[rise.last] * f64::from(eighths) / 8.0;
             let at = (rise.first + 1..rise.last).find(|&at| work[at] >= due);
@@ -127,7 +127,13 @@ impl Curve<'_> {
         let [a, b, c, d] = [0, 2, 4, 6].map(|at| level(at + 2) - level(at));
         // A leak that has slowed down goes on at its new pace.
         let still_slows = level(8) - level(7) < 0.85 * (level(7) - level(6));
-        (c < 0.8 * b && d < 0.8 * c && (b < 0.8 * a || (still_slows && d < b / 2.5)))
-            || c + d < (a + b) / 5.0
+        let levels_off =
+            (c < 0.8 * b && d < 0.8 * c && (b < 0.8 * a || (still_slows && d < b / 2.5)))
+                || c + d < (a + b) / 5.0;
+        let eases = c + d < 0.6 * (a + b);
+        match levels_off {
+            true => Shape::Slows(rise),
+            false => Shape::Rises(Rise { eases, ..rise }),
+        }
     }
 }

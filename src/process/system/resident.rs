@@ -53,6 +53,8 @@ fn levels() -> Option<Levels> {
 struct Tracker {
     pid: u32,
     peak: Option<Peak>,
+    /// Whether the peak's parts come from a blurred look, which a clearer one may replace.
+    is_peak_blurred: bool,
     looks: Vec<Look>,
     last: Option<Measured>,
     /// Whether the levels have stayed near those of the last look ever since.
@@ -134,9 +136,20 @@ pub(in crate::process) fn glance() -> u64 {
         });
         with_tracker(|it| {
             it.spent_ns += os::thread_cpu_ns().saturating_sub(began);
-            measured
-                .filter(|_| held.is_some())
-                .map(|measured| it.add(now, measured))
+            let (measured, after) = measured.zip(held)?;
+            let highest = Levels {
+                heap: after.heap_highs.0,
+                ..after
+            };
+            let is_blurred = !(levels.are_near(&after) && levels.are_near(&highest));
+            it.add(
+                now,
+                Measured {
+                    is_blurred,
+                    ..measured
+                },
+            );
+            Some(())
         });
     }
     LEFT_AT_NS.store(os::thread_cpu_ns(), Relaxed);
@@ -255,8 +268,13 @@ impl Tracker {
             peak.split.bytes < old.bytes + old.bytes / 20
                 && peak.split.live_bytes() + old.bytes / 10 < old.live_bytes()
         });
-        if self.is_new_high(peak.split.bytes) && !is_teardown {
-            self.peak = Some(peak);
+        let is_clearer = self.peak.as_ref().is_some_and(|Peak { split: old, .. }| {
+            self.is_peak_blurred
+                && peak.split.bytes >= old.bytes - old.bytes / 50
+                && peak.split.unexplained_bytes() + old.bytes / 50 < old.unexplained_bytes()
+        });
+        if self.is_new_high(peak.split.bytes) && !is_teardown || is_clearer {
+            (self.peak, self.is_peak_blurred) = (Some(peak), measured.is_blurred);
         }
         (self.kernel_high.heap_highs, self.heap_highs) = (None, (0, 0));
         if self.looks.len() >= MOST_LOOKS {
@@ -370,6 +388,29 @@ mod tests {
     fn the_peak_is_the_same_whenever_the_next_look_comes() {
         for parts in [[1000, 0], [10, 990], [10, 0]] {
             assert_eq!(peak_after(parts, [1000, 1000], false), [1000, 1000, 0, 0]);
+        }
+    }
+
+    #[test]
+    fn only_a_blurred_look_gives_way_to_one_that_explains_more() {
+        for (is_blurred, expected) in [(true, 0), (false, 200)] {
+            let mut tracker = Tracker::default();
+            let split = Split {
+                bytes: 1000,
+                heap_bytes: 800,
+                other_bytes: 200,
+                ..Split::default()
+            };
+            tracker.add(
+                0,
+                Measured {
+                    split,
+                    is_blurred,
+                    ..Measured::default()
+                },
+            );
+            look(&mut tracker, [10, 990], [1000, 800], false);
+            assert_eq!(tracker.peak.unwrap().split.other_bytes, expected);
         }
     }
 

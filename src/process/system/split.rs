@@ -87,6 +87,8 @@ pub(super) struct Measured {
     pub asked_bytes: Option<u64>,
     /// Whether reading glibc's heaps stopped early.
     pub is_partial: bool,
+    /// Whether the heap moved meanwhile, so that the parts are of different moments.
+    pub is_blurred: bool,
 }
 
 /// Hands out the resident set, so that no part gets more than the parts before it leave.
@@ -149,6 +151,7 @@ pub(super) fn measure(levels: Levels, effort: Effort) -> Option<Measured> {
         glibc_totals,
         asked_bytes,
         is_partial,
+        is_blurred: false,
     })
 }
 

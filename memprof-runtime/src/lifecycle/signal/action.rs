@@ -1,7 +1,7 @@
 //! Sets what a signal does. Everything here may be called from a handler.
 //!
 //! Programs look at the handler that they replace: `ctrlc::try_set_handler` fails if there is one.
-//! So with glibc the program's `sigaction` passes through [`interposer`], where the handler that
+//! So on Linux the program's `sigaction` passes through [`interposer`], where the handler that
 //! stands in for the default reads as the default, and asking for the default brings it back.
 
 use std::ffi::{c_int, c_void};
@@ -15,7 +15,7 @@ pub(super) type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void
 static STAND_IN: AtomicUsize = AtomicUsize::new(0);
 static STOOD_IN_FOR: AtomicU64 = AtomicU64::new(0);
 
-#[cfg(all(reads_stacks, target_env = "gnu", not(miri)))]
+#[cfg(all(reads_stacks, target_os = "linux", not(miri)))]
 mod interposer {
     use super::*;
 
@@ -66,7 +66,7 @@ mod interposer {
         }
     }
 
-    /// The `sigaction` that the program would have had: a preloaded library's, or glibc's.
+    /// The `sigaction` that the program would have had: a preloaded library's, or the C library's.
     ///
     /// # Safety
     ///
@@ -77,9 +77,6 @@ mod interposer {
         new: *const libc::sigaction,
         old: *mut libc::sigaction,
     ) -> c_int {
-        unsafe extern "C" {
-            fn __sigaction(_: c_int, _: *const libc::sigaction, _: *mut libc::sigaction) -> c_int;
-        }
         /// Looked up by the first call, which cannot be from a handler that this has installed.
         static NEXT: AtomicUsize = AtomicUsize::new(0);
 
@@ -89,7 +86,16 @@ mod interposer {
                 // SAFETY: the name is a C string.
                 found = unsafe { libc::dlsym(libc::RTLD_NEXT, c"sigaction".as_ptr()) };
             }
+            // A shared musl hides that name.
+            #[cfg(any(not(target_env = "musl"), target_feature = "crt-static"))]
             if found.is_null() {
+                unsafe extern "C" {
+                    fn __sigaction(
+                        _: c_int,
+                        _: *const libc::sigaction,
+                        _: *mut libc::sigaction,
+                    ) -> c_int;
+                }
                 found = __sigaction as *const c_void;
             }
             NEXT.store(found.expose_provenance(), SeqCst);
@@ -100,7 +106,7 @@ mod interposer {
     }
 }
 
-#[cfg(not(all(reads_stacks, target_env = "gnu", not(miri))))]
+#[cfg(not(all(reads_stacks, target_os = "linux", not(miri))))]
 mod interposer {
     pub(super) use libc::sigaction;
 }

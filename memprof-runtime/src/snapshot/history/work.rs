@@ -3,6 +3,7 @@
 use crate::data::raw::{HistoryPoint, Work};
 use crate::ledger::LEDGER;
 use crate::record::domain;
+use crate::snapshot::scan;
 use crate::sys::{self, clock};
 
 /// The bounds of the wait between two looks.
@@ -22,6 +23,8 @@ pub(super) struct Meter {
     highest_bytes: u64,
     /// The last look that found work.
     worked_ns: u64,
+    /// How long the program's threads had been scanning by the last look.
+    scanned_ns: u64,
 }
 
 fn live_by_domain() -> impl Iterator<Item = u64> {
@@ -55,8 +58,16 @@ impl Meter {
 
     /// Whether a point is due after `last`.
     pub(super) fn look(&mut self, last: Option<&HistoryPoint>) -> bool {
+        // A scan at a high runs on one of the program's threads, and is none of its work.
+        let (quiet, cpu_ns) = (scan::quiet_since(), sys::cpu_ns_of_other_threads());
+        let [scanned_ns, scan_cpu_ns] = scan::spent_by_program_ns();
+        if quiet.is_none() || quiet != scan::quiet_since() {
+            return false;
+        }
+        let paused_ns = scanned_ns - std::mem::replace(&mut self.scanned_ns, scanned_ns);
+        self.worked_ns = clock::now_ns().min(self.worked_ns + paused_ns);
         let work = Work {
-            cpu_ns: sys::cpu_ns_of_other_threads(),
+            cpu_ns: cpu_ns.map(|it| it.saturating_sub(scan_cpu_ns)),
             ..self.work()
         };
         let live_bytes = live_by_domain().fold(0, u64::saturating_add);

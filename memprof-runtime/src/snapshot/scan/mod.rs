@@ -51,6 +51,7 @@ static LAYOUTS: OnceLock<Layouts> = OnceLock::new();
 /// Only held for a moment, and with every signal blocked.
 static SCHEDULE: Lock<Schedule> = Lock::resetting(Schedule::new(), Schedule::new);
 /// A copy of its `next_high_bytes`.
+static SPENT_BY_PROGRAM_NS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 static NEXT_HIGH_BYTES: AtomicU64 = AtomicU64::new(u64::MAX);
 /// How many scans have begun.
 static SCANS: AtomicU64 = AtomicU64::new(0);
@@ -170,6 +171,11 @@ pub fn quiet_since() -> Option<u64> {
     (!IS_SCANNING.load(Acquire)).then(|| SCANS.load(Relaxed))
 }
 
+/// The time and the processor time that the program's threads have spent on scans.
+pub(crate) fn spent_by_program_ns() -> [u64; 2] {
+    SPENT_BY_PROGRAM_NS.each_ref().map(|it| it.load(Relaxed))
+}
+
 /// The scans that are kept, oldest first.
 pub(crate) fn kept() -> Vec<Scan> {
     if LAYOUTS.get().is_none() {
@@ -247,15 +253,15 @@ fn scan_if_due(cause: Cause, at_exit: bool, block: usize) {
         if scan.is_none() {
             Limit::Scan.pass();
         }
-        with_schedule(|schedule| {
-            schedule.add(
-                cause,
-                live_bytes,
-                (began_ns, clock::now_ns()),
-                tasks::cpu_ns().saturating_sub(cpu_before_ns),
-                scan,
-            )
-        });
+        let (end_ns, cpu_ns) = (
+            clock::now_ns(),
+            tasks::cpu_ns().saturating_sub(cpu_before_ns),
+        );
+        if !Local::get().is_own_thread() {
+            SPENT_BY_PROGRAM_NS[0].fetch_add(end_ns - began_ns, Relaxed);
+            SPENT_BY_PROGRAM_NS[1].fetch_add(cpu_ns, Relaxed);
+        }
+        with_schedule(|schedule| schedule.add(cause, live_bytes, (began_ns, end_ns), cpu_ns, scan));
     }
     IS_SCANNING.store(false, Release);
     stop_signal::set_mask(mask);

@@ -1,4 +1,5 @@
-//! A user's first program, with known sizes. `newcomer exit` ends it with `process::exit(4)`.
+//! A user's first program, with known sizes. `newcomer exit` ends it with `process::exit(4)`, and
+//! `newcomer wait` waits to be interrupted.
 
 use std::hint::black_box;
 use std::task::{Context, Waker};
@@ -38,8 +39,10 @@ fn main() {
     for _ in 0..200 {
         std::thread::spawn(work).join().expect("it does not panic");
     }
-    if std::env::args().nth(1).is_some_and(|how| how == "exit") {
-        std::process::exit(4);
+    match std::env::args().nth(1).as_deref() {
+        Some("exit") => std::process::exit(4),
+        Some("wait") => std::thread::sleep(std::time::Duration::from_secs(60)),
+        _ => {}
     }
     println!("{} bytes", table.len());
 }

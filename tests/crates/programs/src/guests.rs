@@ -84,3 +84,79 @@ pub fn frees_what_c_made() {
         }));
     }
 }
+
+/// Frees blocks of 200 bytes as if they had 100.
+pub fn frees_with_a_wrong_size() {
+    for _ in 0..1000 {
+        let mut block = std::mem::ManuallyDrop::new(vec![b'a'; 200]);
+        // SAFETY: this is the mistake under test, which `free` forgives.
+        drop(black_box(unsafe {
+            Vec::from_raw_parts(block.as_mut_ptr(), 0, 100)
+        }));
+    }
+}
+
+/// As root it becomes `nobody` and changes its group, keeping capabilities in between. Then it
+/// gives them all up, and prints how many threads still have any.
+pub fn drops_privileges() {
+    const NOBODY: u32 = 65534;
+    const CAP_SETGID: u32 = 1 << 6;
+    let keep_only = |capabilities: u32| {
+        let (header, sets) = (
+            [0x2008_0522_u32, 0],
+            [capabilities, capabilities, 0, 0, 0, 0],
+        );
+        // SAFETY: the arrays are what version 3 of the call reads.
+        assert_eq!(
+            unsafe { libc::syscall(libc::SYS_capset, &header, &sets) },
+            0
+        );
+    };
+    // SAFETY: the calls take no pointer.
+    unsafe {
+        if libc::geteuid() == 0 {
+            libc::prctl(libc::PR_SET_KEEPCAPS, 1, 0, 0, 0);
+            assert_eq!(libc::setuid(NOBODY), 0);
+            keep_only(CAP_SETGID);
+            assert_eq!(libc::setgid(NOBODY), 0);
+        }
+    }
+    keep_only(0);
+    let threads = std::fs::read_dir("/proc/self/task").unwrap();
+    let states =
+        threads.map(|it| std::fs::read_to_string(it.unwrap().path().join("status")).unwrap());
+    print!(
+        "{}",
+        states
+            .filter(|it| !it.contains("CapPrm:\t0000000000000000"))
+            .count()
+    );
+}
+
+/// Opens and closes its one spare descriptor for 30 ms, and prints how often that failed.
+pub fn uses_the_last_descriptor() {
+    let spare = std::fs::File::open("/dev/null").map(|it| std::os::fd::AsRawFd::as_raw_fd(&it));
+    let more: u64 = std::env::var("MORE_DESCRIPTORS").map_or(0, |it| it.parse().unwrap());
+    let most = spare.unwrap() as u64 + 1 + more;
+    let limit = libc::rlimit {
+        rlim_cur: most,
+        rlim_max: most,
+    };
+    // SAFETY: the limit is valid for the call.
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) }, 0);
+    let began = std::time::Instant::now();
+    let attempts = std::iter::repeat_with(|| std::fs::File::open("/dev/null").is_ok());
+    let attempts = attempts.take_while(|_| began.elapsed() < Duration::from_millis(30));
+    print!("{}", attempts.filter(|has_opened| !has_opened).count());
+}
+
+/// Prints whether SIGINT is at its default, as a crate that wants to handle it asks.
+pub fn reads_its_handler() {
+    // SAFETY: zeros are a valid action, which the call overwrites.
+    let action = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGINT, std::ptr::null(), &mut action);
+        action
+    };
+    print!("{}", action.sa_sigaction == libc::SIG_DFL);
+}

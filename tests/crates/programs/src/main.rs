@@ -36,6 +36,14 @@ fn main() -> std::process::ExitCode {
         "sandbox-kills" | "sandbox-refuses" => guests::sandboxed(name == "sandbox-kills"),
         #[cfg(target_os = "linux")]
         "frees-what-c-made" => guests::frees_what_c_made(),
+        #[cfg(target_os = "linux")]
+        "drops-privileges" => guests::drops_privileges(),
+        #[cfg(target_os = "linux")]
+        "uses-the-last-descriptor" => guests::uses_the_last_descriptor(),
+        #[cfg(target_os = "linux")]
+        "frees-with-a-wrong-size" => guests::frees_with_a_wrong_size(),
+        #[cfg(target_os = "linux")]
+        "reads-its-handler" => guests::reads_its_handler(),
         workload => println!("{}", workloads::run(workload, 1)),
     }
     std::process::ExitCode::SUCCESS

@@ -75,7 +75,7 @@ impl Report {
     pub fn now() -> Self {
         // Otherwise each snapshot would add its own stacks to the next.
         memprof_runtime::internal(|| {
-            let snapshot = memprof_runtime::snapshot();
+            let snapshot = memprof_runtime::outline().0;
             let mut bytes = vec![0; snapshot.scopes.len()];
             for tally in &snapshot.tallies {
                 let (mut path, mut open) = (tally.path, BTreeSet::new());

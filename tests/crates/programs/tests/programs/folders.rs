@@ -36,9 +36,13 @@ fn has_its_files_and_names(path: &std::path::Path) {
 fn a_program_may_have_any_name_and_path() {
     use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
-    has_its_files_and_names("é".repeat(125).as_ref());
-    #[cfg(target_os = "linux")]
-    has_its_files_and_names(OsStr::from_bytes(&[b"caf\xe9/", &[0xff; 250][..]].concat()).as_ref());
+    for _ in 0..crate::runs() {
+        has_its_files_and_names("é".repeat(125).as_ref());
+        #[cfg(target_os = "linux")]
+        has_its_files_and_names(
+            OsStr::from_bytes(&[b"caf\xe9/", &[0xff; 250][..]].concat()).as_ref(),
+        );
+    }
 }
 
 #[test]

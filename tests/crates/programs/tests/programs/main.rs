@@ -16,3 +16,9 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_program");
 fn run(arguments: &[&str], settings: Settings) -> Run {
     Program::new(PROGRAM).args(arguments).envs(settings).run()
 }
+
+/// How often to repeat a program whose outcome could depend on timing.
+#[cfg(unix)]
+fn runs() -> usize {
+    std::env::var("GUEST_RUNS").map_or(1, |it| it.parse().unwrap())
+}

@@ -1,7 +1,7 @@
 //! What memprof itself needs, and what the cap does to it.
 
 use memprof::Metric;
-use test_support::{Report, row};
+use test_support::{Report, assert_has, row};
 
 use crate::run;
 
@@ -63,4 +63,21 @@ fn forked_workers_can_leave_the_report_to_their_parent() {
         run.stderr.matches("host peak").count()
     };
     assert_eq!([reports("on"), reports("off")], [4, 1]);
+}
+
+#[test]
+fn a_large_profile_is_drawn_from_fewer_stacks_and_saved_whole() {
+    let run = run(&["many-stacks"], &[("MEMPROF_MAX_MEMORY", "64 MiB")]);
+    let report = run.report();
+    let line = row(&report["sites"], "function", "program::stacks::allocate");
+    assert!(
+        line["allocations"] == 50_000 && report.limits().is_empty(),
+        "{line}"
+    );
+    let stacks = report.folded(&memprof::View::new().metric(Metric::Allocations));
+    assert!(stacks.len() > 40_000, "{}", stacks.len());
+    // The line's figure is the same in what was drawn.
+    assert_has(&run.stderr, &["stacks are shown whole", "50,000"]);
+    let picture = std::fs::read_to_string(run.folder_of(run.pid).join("allocated.svg")).unwrap();
+    assert_has(&picture, &["stack cut", "program::stacks::allocate"]);
 }
