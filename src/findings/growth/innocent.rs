@@ -6,6 +6,7 @@ use super::progress::Progress;
 use super::rise::{self, Rise, Shape};
 use super::verdict::{Judge, STANDARD_ERRORS};
 use crate::query::askers::frames;
+use crate::query::buckets::{counted, scaled};
 use crate::query::figures::total;
 
 /// A table has at most this many bytes for each entry of its own.
@@ -18,7 +19,7 @@ impl Judge<'_> {
         }
         match rise.doubled_at {
             Some(at) => self.is_fed_no_more(sites, rise, at) || self.is_a_full_table(sites, rise),
-            None => self.is_level_in_truth(series, rise) || self.replaces_others(rise),
+            None => self.is_level_in_truth(sites, series, rise) || self.replaces_others(rise),
         }
     }
 
@@ -67,7 +68,7 @@ impl Judge<'_> {
 
     /// Whether the end of the rise is no gain: its blocks only replace others, or its samples came
     /// and went by chance.
-    fn is_level_in_truth(&self, series: &[u64], rise: Rise) -> bool {
+    fn is_level_in_truth(&self, sites: &[SiteId], series: &[u64], rise: Rise) -> bool {
         let from = (rise.top - 1).min((rise.first + 3 * rise.last) / 4);
         let gain = series[rise.last].saturating_sub(series[from]);
         let has_pool = self.listed().any(|it| self.is_pooled(it));
@@ -79,10 +80,12 @@ impl Judge<'_> {
                 .is_some_and(|(high, low)| high - low < gain / 2)
         });
         let distance = self.search.marks(self.domain).distance().unwrap_or(0) as f64;
+        let turnover = self.turnover(sites, rise) / (rise.last - rise.first) as u64;
         let is_chance = |(from, errors): (usize, f64)| {
             let late = &series[from..=rise.last];
             let falls = total(late.windows(2).map(|it| it[0].saturating_sub(it[1])));
-            let error = (2.0 * distance * falls.min(rise.to) as f64).sqrt();
+            let replaced = falls.max(turnover.saturating_mul(late.len() as u64));
+            let error = (2.0 * distance * replaced.min(rise.to) as f64).sqrt();
             (late[late.len() - 1].saturating_sub(late[0]) as f64) < errors * error
         };
         let (half, quarter) = (
@@ -93,6 +96,21 @@ impl Judge<'_> {
             || [(half, STANDARD_ERRORS + 1.0), (quarter, STANDARD_ERRORS)]
                 .into_iter()
                 .any(is_chance)
+    }
+
+    /// The bytes that were kept for a good part of the rise and then freed, as a cache's entries are.
+    /// What the program dropped at its end is left out.
+    fn turnover(&self, sites: &[SiteId], rise: Rise) -> u64 {
+        let long_ns = (self.between(rise.first, rise.last).active / 20.0) as u64;
+        let sites = || sites.iter().map(|&it| self.site(it));
+        let kept_long = sites().map(|it| {
+            let blocks = counted(&it.lifetimes, |ns| ns > long_ns);
+            scaled(it.allocated_bytes, blocks, it.allocations)
+        });
+        let dropped = rise
+            .to
+            .saturating_sub(total(sites().map(|it| it.live_bytes)));
+        total(kept_long).saturating_sub(dropped.saturating_add(dropped / 4))
     }
 
     /// A table that doubled lately is full all the same if its entries have stopped rising. A hash

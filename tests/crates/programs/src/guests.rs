@@ -107,10 +107,8 @@ pub fn drops_privileges() {
             [capabilities, capabilities, 0, 0, 0, 0],
         );
         // SAFETY: the arrays are what version 3 of the call reads.
-        assert_eq!(
-            unsafe { libc::syscall(libc::SYS_capset, &header, &sets) },
-            0
-        );
+        let failed = unsafe { libc::syscall(libc::SYS_capset, &header, &sets) };
+        assert_eq!(failed, 0);
     };
     // SAFETY: the calls take no pointer.
     unsafe {
