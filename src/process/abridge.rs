@@ -1,7 +1,7 @@
 //! A profile small enough to draw inside the program, however many stacks were recorded.
 //!
 //! The largest sites stay whole. The others are merged by their innermost frames, which are the ones
-//! that name the line, and lose their outer frames. So the figures of each line stay exact.
+//! that name the line, and lose their outer frames.
 
 use std::cmp::Reverse;
 
@@ -9,7 +9,7 @@ use memprof_runtime::Tables;
 use memprof_runtime::raw::{LimitPassed, Place, Site, SiteId, SiteTotals, StackId, StackNode};
 use rustc_hash::FxHashMap;
 
-use crate::base::units;
+use crate::base::{order::Order, units};
 use crate::profile::Profile;
 
 /// The kind of the limit that says so.
@@ -36,31 +36,30 @@ pub(super) fn most_sites(tables: &Tables, cap: u64) -> Option<usize> {
 pub(super) fn abridge(outline: &Profile, tables: &Tables, most_sites: usize) -> Abridged {
     let mut profile = outline.unnamed_copy();
     let is_whole = kept_whole(&mut profile, tables.totals(), most_sites / 3);
-    let (groups, frames) = group(tables, &is_whole, most_sites / 3 * 2);
+    let groups = Groups::of(tables, &is_whole, most_sites / 3 * 2);
 
     let mut tree = Tree::new(tables);
-    let (mut sites, mut ids) = (Vec::<Site>::new(), Vec::with_capacity(groups.len()));
-    let mut merged = FxHashMap::default();
-    for ((mut site, group), &is_whole) in tables.sites().zip(groups).zip(&is_whole) {
-        let id = match is_whole {
-            true => sites.len(),
-            false => *merged.entry(group).or_insert(sites.len()),
-        };
+    let (mut sites, mut ids) = (Vec::<Site>::new(), Vec::with_capacity(is_whole.len()));
+    let mut merged = vec![None; groups.frames.len()];
+    for (mut site, &group) in tables.sites().zip(&groups.of_site) {
+        let first = merged.get_mut(group as usize);
+        let id = first.map_or(sites.len(), |it| *it.get_or_insert(sites.len()));
         ids.push(SiteId(id as u32));
         if let Some(first) = sites.get_mut(id) {
             first.absorb(&site);
         } else {
-            site.place.stack =
-                tree.add(site.place.stack, if is_whole { usize::MAX } else { frames });
+            let frames = groups.frames.get(group as usize).unwrap_or(&usize::MAX);
+            site.place.stack = tree.add(site.place.stack, *frames);
             sites.push(site);
         }
     }
     profile.renumber(&ids);
-    let [all, whole] = [ids.len(), sites.len() - merged.len()].map(|it| units::count(it as u64));
+    let cut = groups.frames.iter().filter(|&&it| it != usize::MAX).count();
+    let [all, whole] = [ids.len(), sites.len() - cut].map(|it| units::count(it as u64));
     profile.recording.limits.push(LimitPassed {
         kind: LIMIT.into(),
         message: format!(
-            "to save memory, only the largest {whole} of {all} stacks are shown whole, and the others by their innermost {frames} frames; the profile has them all, for the memprof command"
+            "to save memory, only {whole} of {all} stacks are shown whole, the largest among them, and the others by their innermost frames; the profile has them all, for the memprof command"
         ),
     });
     (profile.recording.sites, profile.recording.stacks) = (sites, tree.nodes);
@@ -115,31 +114,84 @@ fn kept_whole(outline: &mut Profile, sites: &[SiteTotals], count: usize) -> Vec<
     is_whole
 }
 
-/// Tells the sites that are not whole apart by as many frames as leave at most `most` groups.
-/// Returns each site's group, and that number of frames.
-fn group(tables: &Tables, is_whole: &[bool], most: usize) -> (Vec<u32>, usize) {
-    let mut places = FxHashMap::default();
-    let mut groups = Vec::from_iter(tables.totals().iter().map(|site| {
-        let next = places.len() as u32;
-        *places.entry(without_stack(site)).or_insert(next)
-    }));
-    let mut callers = Vec::from_iter(tables.totals().iter().map(|site| site.place.stack));
-    let mut finer = groups.clone();
-    for frames in 0..MOST_FRAMES {
-        let mut seen = FxHashMap::default();
-        for at in (0..groups.len()).filter(|&at| !is_whole[at]) {
-            let node = tables.node(callers[at]);
-            let key = (groups[at], node.map(|it| it.frame).ok_or(callers[at]));
-            let next = seen.len() as u32;
-            finer[at] = *seen.entry(key).or_insert(next);
-            callers[at] = node.map_or(callers[at], |it| it.parent);
-            if seen.len() > most {
-                return (groups, frames);
+/// The sites that are merged, told apart by as many of their innermost frames as there is room for.
+struct Groups<'a> {
+    tables: &'a Tables,
+    /// For each site a position in `frames`, or a number beyond those if it stays whole.
+    of_site: Vec<u32>,
+    /// How many frames the sites of each group have in common.
+    frames: Vec<usize>,
+}
+
+/// A site on its way into a group.
+struct Member {
+    /// What it is being told apart by.
+    key: u32,
+    site: u32,
+    /// The part of its stack that has not been looked at.
+    caller: StackId,
+}
+
+impl<'a> Groups<'a> {
+    fn of(tables: &'a Tables, is_whole: &[bool], most: usize) -> Self {
+        let mut places = FxHashMap::default();
+        let sites = (0..)
+            .zip(tables.totals())
+            .filter(|it| !is_whole[it.0 as usize]);
+        let mut members = Vec::from_iter(sites.map(|(site, totals)| {
+            let next = places.len() as u32;
+            let key = *places.entry(without_stack(totals)).or_insert(next);
+            Member {
+                key,
+                site,
+                caller: totals.place.stack,
             }
-        }
-        std::mem::swap(&mut groups, &mut finer);
+        }));
+        let (of_site, frames) = (vec![u32::MAX; is_whole.len()], Vec::new());
+        let mut groups = Self {
+            tables,
+            of_site,
+            frames,
+        };
+        groups.split(&mut members, 0, most.max(places.len()));
+        groups
     }
-    (groups, MOST_FRAMES)
+
+    /// Makes at most `room` groups, if there is room for one of each key. The parts with the fewest
+    /// sites go first, so that one with very varied stacks gets only what they leave.
+    fn split(&mut self, members: &mut [Member], frames: usize, room: usize) -> bool {
+        members.sort_unstable_by_key(|it| it.key);
+        let mut parts = Vec::from_iter(members.chunk_by_mut(|a, b| a.key == b.key).take(room + 1));
+        if parts.len() > room {
+            return false;
+        }
+        parts.order_by_key(|it| it.len());
+        let end = self.frames.len() + room;
+        for (left, part) in (1..=parts.len()).rev().zip(parts) {
+            self.refine(part, frames, (end - self.frames.len()) / left);
+        }
+        true
+    }
+
+    /// `members` have this many frames in common.
+    fn refine(&mut self, members: &mut [Member], frames: usize, room: usize) {
+        if let [alone] = members {
+            self.of_site[alone.site as usize] = self.frames.len() as u32;
+            return self.frames.push(usize::MAX);
+        }
+        for member in &mut *members {
+            let node = self.tables.node(member.caller);
+            member.key = node.map_or(!member.caller.0, |it| it.frame.0);
+            member.caller = node.map_or(member.caller, |it| it.parent);
+        }
+        if frames == MOST_FRAMES || !self.split(members, frames + 1, room) {
+            let group = self.frames.len() as u32;
+            members
+                .iter()
+                .for_each(|it| self.of_site[it.site as usize] = group);
+            self.frames.push(frames);
+        }
+    }
 }
 
 /// The stacks that are left.

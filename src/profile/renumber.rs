@@ -41,7 +41,8 @@ impl Profile {
             .for_each(|it| of_device(it, visit));
     }
 
-    /// `new` has each old site's id. The table of sites is left to the caller.
+    /// `new` has each old site's id. The table of sites is left to the caller. A point of the
+    /// history may list a site several times afterwards.
     pub(crate) fn renumber(&mut self, new: &[SiteId]) {
         // A source can know of a site that was made just after the snapshot.
         let renumber =
@@ -51,10 +52,6 @@ impl Profile {
             for list in [&mut point.live_bytes, &mut point.smaller] {
                 list.iter_mut().for_each(|it| renumber(&mut it.0));
                 list.order_by_key(|it| it.0);
-                list.dedup_by(|later, first| {
-                    first.1 += if later.0 == first.0 { later.1 } else { 0 };
-                    later.0 == first.0
-                });
             }
         }
     }

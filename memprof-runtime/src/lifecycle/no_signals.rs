@@ -17,22 +17,16 @@ pub fn serve() {}
 
 pub fn note_background_thread() {}
 
-/// Lets a report come before the console ends the process. The program's own handlers are added
-/// later, so they are asked first, and this one only if none of them takes the event.
+/// Lets a report of at most `longest` come before the console ends the process.
 pub fn catch_endings(longest: Duration) {
     LONGEST_MS.store(longest.as_millis().min(u32::MAX.into()) as u64, SeqCst);
-    sys::on_console_event(on_interrupt);
-}
-
-/// It runs on a new thread, and the process ends when it returns false.
-extern "system" fn on_interrupt(event: u32) -> i32 {
-    /// The later ones are for services, which live on when a user logs off.
-    const CTRL_CLOSE_EVENT: u32 = 2;
-    if event <= CTRL_CLOSE_EVENT && !IS_INTERRUPTED.swap(true, SeqCst) {
-        alarm::ring();
-        wait_for_report();
-    }
-    0
+    sys::before_console_ends_process(|| {
+        // A second Ctrl-C ends it at once.
+        if !IS_INTERRUPTED.swap(true, SeqCst) {
+            alarm::ring();
+            wait_for_report();
+        }
+    });
 }
 
 fn wait_for_report() {

@@ -81,12 +81,18 @@ impl Tables {
 
 /// The program may have allocated more since the totals were read.
 fn fit_to_totals(site: &mut Site) {
-    let mut left = site.allocations;
-    site.sizes.retain_mut(|(_, count)| {
-        *count = left.min(*count);
-        left -= *count;
-        *count > 0
-    });
+    let counted: u64 = site.sizes.iter().map(|bucket| bucket.1).sum();
+    if counted > site.allocations {
+        // Scaling the running sum leaves no remainder.
+        let scale =
+            |count| (u128::from(count) * u128::from(site.allocations) / u128::from(counted)) as u64;
+        let mut before = 0;
+        site.sizes.retain_mut(|(_, count)| {
+            let after = before + *count;
+            (*count, before) = (scale(after) - scale(before), after);
+            *count > 0
+        });
+    }
     if let Some(reallocs) = &mut site.reallocs {
         reallocs.count = reallocs.count.min(site.allocations);
         reallocs.grown = reallocs.grown.min(reallocs.count);
@@ -127,4 +133,16 @@ impl Site {
         let spans = self.allocating_ns.into_iter().chain(other.allocating_ns);
         self.allocating_ns = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
     }
+}
+
+#[cfg(test)]
+#[test]
+fn sizes_that_were_read_later_shrink_alike() {
+    let mut site = Site {
+        allocations: 1001,
+        sizes: vec![(16, 1000), (4096, 1000)],
+        ..Site::default()
+    };
+    fit_to_totals(&mut site);
+    assert_eq!(site.sizes, [(16, 500), (4096, 501)]);
 }

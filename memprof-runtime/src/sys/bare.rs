@@ -9,4 +9,4 @@ pub(crate) fn pin_own_module() {}
 /// There is no standard error.
 pub fn write_stderr(_text: &str) {}
 
-pub(crate) fn on_console_event(_handler: extern "system" fn(u32) -> i32) {}
+pub(crate) fn before_console_ends_process(_wait: fn()) {}

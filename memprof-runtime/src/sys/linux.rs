@@ -88,10 +88,10 @@ pub(crate) fn stack_bounds() -> Option<std::ops::Range<usize>> {
 }
 
 /// Whether a frame without unwind tables is the one that started the calling thread, whose stack
-/// ends at `top`. musl has no tables at all, and that frame lies just below what the thread was given.
+/// has these ends. musl has no tables at all, and that frame lies just below what the thread was given.
 #[cfg(tuned_unwinder)]
 #[cold]
-pub(crate) fn is_start_up_frame(sp: usize, top: usize) -> bool {
+pub(crate) fn is_start_up_frame(sp: usize, (bottom, top): (usize, usize)) -> bool {
     /// The frames of musl's start-up code, with the count of the program's arguments.
     const FRAME_BYTES: usize = 256;
     /// Where `setenv` has moved the environment away, the most that it is taken to have filled.
@@ -99,7 +99,7 @@ pub(crate) fn is_start_up_frame(sp: usize, top: usize) -> bool {
     unsafe extern "C" {
         static mut environ: *const usize;
     }
-    if !cfg!(target_env = "musl") || sp >= top {
+    if !cfg!(target_env = "musl") || !(bottom..top).contains(&sp) {
         return false;
     } else if top - sp <= FRAME_BYTES || !is_main_thread() {
         return top - sp <= FRAME_BYTES;

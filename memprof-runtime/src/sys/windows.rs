@@ -46,10 +46,37 @@ pub fn if_exit_is_skipped(handler: fn()) {
     IF_SKIPPED.store(handler as *mut (), Relaxed);
 }
 
-/// Adds a handler for Ctrl-C, Ctrl-Break and the closing of the console.
-pub(crate) fn on_console_event(handler: extern "system" fn(u32) -> i32) {
-    // SAFETY: the handler's code stays loaded; see `pin_own_module`.
-    unsafe { SetConsoleCtrlHandler(handler, 1) };
+/// What to call at Ctrl-C, Ctrl-Break and the closing of the console, or null.
+static ON_CONSOLE_EVENT: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
+/// Handlers are asked from the newest to the oldest. One that is added before `main` is therefore
+/// reached only if none of the program's takes the event. A library is loaded too late for that.
+#[used]
+#[unsafe(link_section = ".CRT$XCU")]
+static BEFORE_MAIN: extern "C" fn() = add_console_handler;
+
+extern "C" fn add_console_handler() {
+    extern "system" fn handler(event: u32) -> i32 {
+        /// The later ones are for services, which live on when a user logs off.
+        const CTRL_CLOSE_EVENT: u32 = 2;
+        let wait = ON_CONSOLE_EVENT.load(Relaxed);
+        if event <= CTRL_CLOSE_EVENT && !wait.is_null() {
+            // SAFETY: the pointer is from `before_console_ends_process`.
+            unsafe { std::mem::transmute::<*mut (), fn()>(wait)() };
+        }
+        0
+    }
+    // SAFETY: a null name asks for the executable, whose code stays loaded.
+    unsafe {
+        if own_module(UNCHANGED_COUNT) == GetModuleHandleW(ptr::null()) {
+            SetConsoleCtrlHandler(handler, 1);
+        }
+    }
+}
+
+/// Runs `wait` on a new thread when the console is about to end the process.
+pub(crate) fn before_console_ends_process(wait: fn()) {
+    ON_CONSOLE_EVENT.store(wait as *mut (), Relaxed);
 }
 
 /// Stands in for the id of the process, to tell whether the holder of a lock can still be running.
@@ -59,11 +86,18 @@ pub(crate) fn pid() -> u32 {
 
 /// Keeps the library that memprof is linked into loaded, since its thread outlives `FreeLibrary`.
 pub(crate) fn pin_own_module() {
-    const PIN: u32 = 1;
+    own_module(PIN);
+}
+
+const PIN: u32 = 1;
+const UNCHANGED_COUNT: u32 = 2;
+
+fn own_module(flags: u32) -> *mut c_void {
     const FROM_ADDRESS: u32 = 4;
     let (inside, mut module) = (ptr::from_ref(&ON_LOADER_EVENT).cast(), ptr::null_mut());
     // SAFETY: with `FROM_ADDRESS` the name is only an address, and `module` is writable.
-    unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, inside, &mut module) };
+    unsafe { GetModuleHandleExW(flags | FROM_ADDRESS, inside, &mut module) };
+    module
 }
 
 /// Writes to standard error, where there is one, without std's lock or the C runtime.

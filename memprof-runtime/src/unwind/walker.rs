@@ -178,7 +178,7 @@ impl Walker {
                 match rule {
                     _ if rule.is(Step::Outermost) => break End::Outermost,
                     _ if rule.is(Step::Complex) => return false,
-                    _ if sys::is_start_up_frame(at.sp, self.own_stack.1) => break End::Outermost,
+                    _ if sys::is_start_up_frame(at.sp, self.own_stack) => break End::Outermost,
                     _ => break End::Broken,
                 }
             }

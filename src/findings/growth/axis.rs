@@ -36,7 +36,11 @@ impl<'a> Axis<'a> {
         let mut columns = FxHashMap::<_, Vec<_>>::default();
         for (at, point) in points.iter().enumerate() {
             for &(site, bytes) in point.live_bytes.iter().chain(&point.smaller) {
-                columns.entry(site).or_default().push((at, bytes));
+                let column: &mut Vec<(usize, u64)> = columns.entry(site).or_default();
+                match column.last_mut().filter(|last| last.0 == at) {
+                    Some(last) => last.1 = last.1.saturating_add(bytes),
+                    None => column.push((at, bytes)),
+                }
             }
         }
         columns.values_mut().for_each(|it| smooth_rehashes(it));

@@ -148,6 +148,9 @@ fn finish(reading: Reading<'_>, twins: &twins::Twins<'_>) -> BlockType {
     }
 }
 
+/// Stands for the missing frames of a stack that is cut.
+const CUT: FrameId = FrameId(u32::MAX);
+
 /// What is known of the stacks that end in the same frames.
 #[derive(Clone, Copy)]
 enum Memo {
@@ -190,7 +193,12 @@ pub(super) fn of_sites(
         };
         let frames =
             std::iter::successors(node(stack), |it| node(it.parent)).map(|it| Some(it.frame));
-        let mut frames = frames.chain([None]).enumerate().peekable();
+        // What lies beyond a cut could have changed the type, so a reading that gets there has none.
+        let end = std::iter::once_with(|| {
+            let outermost = std::iter::successors(Some(stack), |&it| Some(node(it)?.parent)).last();
+            (outermost == Some(StackId::CUT)).then_some(CUT)
+        });
+        let mut frames = frames.chain(end).enumerate().peekable();
         let mut key = 0;
         while let Some(&memo) = memos.get(&(key, frames.peek()?.1)) {
             match memo {
@@ -200,7 +208,7 @@ pub(super) fn of_sites(
         }
         stacks.looked_at.set(0);
         let found = Cursor::enter(&stacks, stack, 0).and_then(|start| block_type(start, &twins));
-        let position = found.map(|found| {
+        let mut position = found.map(|found| {
             *positions.entry(found).or_insert_with_key(|found| {
                 types.list.push(found.clone());
                 types.list.len() as u32 - 1
@@ -209,6 +217,7 @@ pub(super) fn of_sites(
         for (depth, frame) in frames {
             let next = memos.len() as u32 + 1;
             if depth + 1 >= stacks.looked_at.get() {
+                position = position.filter(|_| frame != Some(CUT));
                 memos.insert((key, frame), Memo::Known(position));
                 break;
             }

@@ -79,10 +79,17 @@ impl Context {
             .copy_from_slice(&general[..GENERAL_REGISTERS]);
         // While `memmove` runs, a pointer can be in a vector register alone. In a system call,
         // what those hold is left over.
-        if !machine.fpregs.is_null() && ![ip, ip + 2].contains(&after_call) {
+        // SAFETY: the kernel puts this pointer after the registers. musl's type has no name for it.
+        let vectors = unsafe {
+            std::ptr::from_ref(machine)
+                .byte_add(size_of_val(&machine.gregs))
+                .cast::<*const u8>()
+                .read()
+        };
+        if !vectors.is_null() && ![ip, ip + 2].contains(&after_call) {
             // SAFETY: the state has at least 512 bytes.
-            let bytes = unsafe { machine.fpregs.byte_add(SIZE_AT).cast::<u32>().read() } as usize;
-            let start = machine.fpregs.expose_provenance();
+            let bytes = unsafe { vectors.byte_add(SIZE_AT).cast::<u32>().read() } as usize;
+            let start = vectors.expose_provenance();
             context.vectors = [start, start + bytes.clamp(512, VECTOR_BYTES)];
         }
         context.stack_start = sp.saturating_sub(RED_ZONE);
