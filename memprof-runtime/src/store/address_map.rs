@@ -116,7 +116,7 @@ impl AddressMap {
     }
 
     /// Takes no lock. While other threads change the map, it may miss an entry.
-    #[cfg(any(interposes, scans))]
+    #[cfg(any(interposes, scans, test))]
     pub(crate) fn get(&self, address: usize) -> Option<u64> {
         let slots = self.part(address).slots.get()?;
         let slot = &slots[search(slots, address as u64)];
@@ -125,7 +125,7 @@ impl AddressMap {
 
     /// Takes no lock. If the other threads are stopped, at any instruction, it gives each entry
     /// once, but for those that they were moving.
-    #[cfg(any(interposes, scans))]
+    #[cfg(any(interposes, scans, test))]
     pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, u64)> {
         let slots = self.0.iter().filter_map(|part| part.slots.get());
         (slots.flat_map(in_use)).map(|slot| (slot.address.get() as usize, slot.value.get()))

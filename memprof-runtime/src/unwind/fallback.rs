@@ -85,5 +85,6 @@ pub(crate) fn agrees(from: Registers, frames: impl Iterator<Item = FrameId>) -> 
         depth += 1;
         same && depth < STACK_DEPTH
     });
-    same && recorded.next().is_none()
+    // LLVM's unwinder leaves out a last frame that has no tables, as all of musl's are.
+    same && recorded.nth(cfg!(target_env = "musl").into()).is_none()
 }

@@ -69,7 +69,10 @@ fn it_finds_what_backtrace_finds_without_its_help() {
                         true
                     });
                     assert!(expected.len() > 2 * levels as usize + 3);
-                    assert_eq!(own_callers(unwinder, from), expected[1..]);
+                    let mut found = own_callers(unwinder, from);
+                    // LLVM's unwinder leaves out musl's start of the thread.
+                    found.truncate(found.len() - usize::from(cfg!(target_env = "musl")));
+                    assert_eq!(found, expected[1..]);
                 },
             );
         });

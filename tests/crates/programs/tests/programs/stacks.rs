@@ -20,6 +20,8 @@ fn checked(program: &str, at_least: u64) -> Run {
     run
 }
 
+// There `backtrace` searches every table for each stack, which takes minutes.
+#[cfg(not(target_env = "musl"))]
 #[test]
 fn the_workloads_have_the_same_stacks() {
     for workload in ["json", "tasks", "hold"] {
@@ -27,6 +29,21 @@ fn the_workloads_have_the_same_stacks() {
     }
 }
 
+#[cfg(target_env = "musl")]
+#[test]
+fn only_a_stack_that_passes_through_musl_is_marked_as_cut() {
+    let report = run(&["qsort"], &[]).report();
+    let count = |frames| report.sum(Metric::Allocations, frames);
+    assert!(count(&["stacks::compare"]) >= 100_000);
+    assert_eq!(
+        count(&["stack cut"]),
+        count(&["stack cut", "stacks::compare"])
+    );
+    assert_eq!(count(&["stack cut"]), count(&["stacks::compare"]));
+    assert!(run(&["threads"], &[]).report().limits().is_empty());
+}
+
+#[cfg(not(target_env = "musl"))]
 #[test]
 fn a_stack_goes_through_a_c_callback() {
     let report = checked("qsort", 100_000).report();
@@ -51,6 +68,7 @@ fn realigned_frames_are_told_apart() {
     );
 }
 
+#[cfg(not(target_env = "musl"))]
 #[test]
 fn a_stack_goes_through_a_signal_handler() {
     let report = checked("signal-frame", 100).report();
