@@ -105,6 +105,11 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
         held.sites.sort_unstable();
         held.holder = Some(Holder::new(profile, tree, *holder, part.largest.1));
         describe(&mut held, tree, *holder);
+        // A library's own buffers have no line of the user's, but what keeps them has.
+        let [made, kept] = [part.largest.1, *holder].map(|at| &tree.nodes[at]);
+        if !super::is_own(profile, made) && super::is_own(profile, kept) {
+            held.site = held.holder.as_ref().and_then(Holder::location).cloned();
+        }
         held
     };
     growing.iter().map(held).collect()

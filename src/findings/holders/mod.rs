@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::search::Search;
 use super::{Finding, FindingKind as Kind, Stake};
-use crate::profile::Profile;
+use crate::profile::{Profile, names::Origin};
 use crate::query::holders::{Node, Tree};
 use crate::query::sites::{self, Location};
 
@@ -58,6 +58,11 @@ impl Holder {
         }
     }
 
+    /// Whether the link to change is another than the blocks themselves.
+    fn blames_a_keeper(&self) -> bool {
+        self.blamed + 1 < self.path.len()
+    }
+
     /// Where the link to change was made.
     pub(crate) fn location(&self) -> Option<&Location> {
         Some(&self.path.get(self.blamed)?.location)
@@ -86,6 +91,12 @@ impl Holder {
             && types(self) == types(other)
             && (self.block_type.is_some() || self.location() == other.location())
     }
+}
+
+/// Whether the user's own code made a node's blocks.
+fn is_own(profile: &Profile, node: &Node<'_>) -> bool {
+    node.site()
+        .is_some_and(|site| profile.location(site).origin == Origin::Own)
 }
 
 /// The sites of a node's blocks, and of all that they hold.
@@ -165,16 +176,28 @@ pub(super) fn explain(
         .iter()
         .filter(|it| !findings.iter().any(|cause| explains(cause, it)))
     {
-        let hides_growth = findings
-            .iter()
-            .any(|it| it.kind == Kind::Growth && explains(finding, it));
-        kept.push(finding.clone());
-        if let Some(last) = kept
-            .last_mut()
-            .filter(|it| hides_growth && it.kind != Kind::Backlog)
-        {
-            last.evidence += "; it kept growing during the run";
+        let mut finding = finding.clone();
+        let hidden = findings.iter().filter(|it| explains(&finding, it));
+        let hidden = |kind| {
+            hidden
+                .clone()
+                .filter(|it| it.kind == kind)
+                .max_by_key(|it| it.stake())
+        };
+        let (growth, spare) = (hidden(Kind::Growth), hidden(Kind::SpareCapacity));
+        match (finding.kind, growth, spare) {
+            (Kind::SpareCapacity, Some(growth), _) => {
+                finding.evidence +=
+                    &format!("; it kept growing during the run: {}", growth.evidence);
+                finding.advice += ". If the number of these blocks should not grow at all, it is a leak too: remove them when they are done with";
+            }
+            (Kind::Unreachable, Some(_), _) => {
+                finding.evidence += "; it kept growing during the run"
+            }
+            (Kind::Growth, _, Some(spare)) => finding.evidence += &format!("; {}", spare.evidence),
+            _ => {}
         }
+        kept.push(finding);
     }
     kept
 }
@@ -200,7 +223,11 @@ fn explains(cause: &Finding, other: &Finding) -> bool {
         (Kind::Growth, Kind::Backlog) => !backlog::has_drained(other),
         (Kind::Backlog, Kind::SpareCapacity) => true,
         // A cache that is still filling grows like a leak. If it is mostly empty, that comes first.
-        (Kind::SpareCapacity, Kind::Growth) => cause.stake() >= other.stake() / 2,
+        // But copying slices would only make a leak of them slower.
+        (Kind::SpareCapacity, Kind::Growth) => {
+            !spare_capacity::is_of_slices(cause) && cause.stake() >= other.stake() / 2
+        }
+        (Kind::Growth, Kind::SpareCapacity) => spare_capacity::is_of_slices(other),
         (
             Kind::Growth | Kind::Unreachable | Kind::Backlog | Kind::SpareCapacity,
             Kind::Regrowth | Kind::SmallBlocks | Kind::Untouched,

@@ -73,7 +73,7 @@ fn judge(search: &Search<'_>, identity: u64) -> Option<Finding> {
     let (size, in_use) = (units::bytes(amount.bytes), units::bytes(used(&amount)));
     let each = |bytes: u64| units::bytes(bytes / amount.blocks);
     let (blamed, evidence, advice) = if amount.unsliced_bytes > amount.spare_bytes / 2 {
-        let keeper = keeper_of_slices(tree, end);
+        let keeper = keeper_of_slices(search, tree, end);
         let made_at = search.profile.location(node.site()?);
         (
             keeper,
@@ -124,13 +124,25 @@ fn judge(search: &Search<'_>, identity: u64) -> Option<Finding> {
     )
 }
 
-/// The nearest collection above a sliced block. Between them is the block's count of references.
-fn keeper_of_slices(tree: &Tree<'_>, block: usize) -> usize {
+pub(super) fn is_of_slices(finding: &Finding) -> bool {
+    finding
+        .holder
+        .as_ref()
+        .is_some_and(super::Holder::blames_a_keeper)
+}
+
+/// The nearest collection above a sliced block, of the user's own if there is one. Between them is the
+/// block's count of references.
+fn keeper_of_slices(search: &Search<'_>, tree: &Tree<'_>, block: usize) -> usize {
     let path = tree.path(block);
-    let mut above = path[1..path.len() - 1].iter().rev().copied();
+    let above = path[1..path.len() - 1].iter().rev().copied();
     let is_count = |&at: &usize| {
         let (own, sliced) = (tree.nodes[at].own, tree.nodes[block].own);
         own.blocks == sliced.blocks && own.bytes / own.blocks.max(1) <= 128
     };
-    above.find(|at| !is_count(at)).unwrap_or(block)
+    let mut keepers = above.filter(|at| !is_count(at));
+    let own = keepers
+        .clone()
+        .find(|&at| super::is_own(search.profile, &tree.nodes[at]));
+    own.or_else(|| keepers.next()).unwrap_or(block)
 }

@@ -76,7 +76,12 @@ pub(super) fn read(start: Cursor<'_>) -> Option<Reading<'_>> {
     // The innermost frames are the allocator's, which may be anyone's code. A tail call leaves no
     // frame of the way into it.
     let is_outside = |it: &Function<'_>| {
-        is_allocator_entry(it) || is_in(it, "alloc/src/") || is_in(it, "hashbrown/")
+        // A function of std's that has no debug info counts too: what lies beyond it is not its.
+        let is_undescribed = it.file().is_empty() && it.symbol.function.starts_with("alloc::");
+        is_allocator_entry(it)
+            || is_in(it, "alloc/src/")
+            || is_in(it, "hashbrown/")
+            || is_undescribed
     };
     let mut frames = start.outward().skip_while(|at| !is_outside(at.function()));
     let mut is_direct = false;

@@ -1,4 +1,4 @@
-//! Cached slices of 100 bytes each keep a frame of 64 KiB.
+//! `[ENTRIES]`: cached slices of 100 bytes each keep a frame of 64 KiB.
 
 use std::collections::VecDeque;
 
@@ -14,12 +14,12 @@ fn decode(frame: &Bytes) -> Bytes {
     frame.slice(16..116)
 }
 
-fn admit(cache: &mut VecDeque<Bytes>, record: &Bytes, mended: bool) {
-    cache.push_back(match mended {
+fn admit(cache: &mut VecDeque<Bytes>, record: &Bytes, hunt: &Hunt) {
+    cache.push_back(match hunt.mended {
         true => Bytes::copy_from_slice(record),
         false => record.clone(),
     });
-    if cache.len() > 2000 {
+    if cache.len() > hunt.argument(0, 2000) {
         cache.pop_front();
     }
 }
@@ -27,7 +27,7 @@ fn admit(cache: &mut VecDeque<Bytes>, record: &Bytes, mended: bool) {
 pub fn run(hunt: &Hunt) {
     let mut cache = VecDeque::new();
     for number in 0..12_000 {
-        admit(&mut cache, &decode(&read_frame()), hunt.mended);
+        admit(&mut cache, &decode(&read_frame()), hunt);
         if number % 10 == 0 {
             pause(1);
         }

@@ -124,6 +124,15 @@ fn bytes_pin() {
 }
 
 #[test]
+fn slices_that_pile_up_without_a_bound_are_a_leak_first() {
+    Hunt("bytes_pin 1000000", HOLDERS).finds("growth", |first, report| {
+        assert_link(first, "VecDeque", "admit");
+        assert!(first["evidence"].as_str().unwrap().contains("of slices in"));
+        assert!(report["findings"][1].is_null());
+    });
+}
+
+#[test]
 fn map_no_shrink() {
     let hunt = Hunt("map_no_shrink", HOLDERS);
     hunt.finds("spare-capacity", |first, _| {
