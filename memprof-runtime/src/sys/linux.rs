@@ -83,41 +83,44 @@ pub(crate) fn stack_bounds() -> Option<std::ops::Range<usize>> {
         }
         let failed = libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        (failed == 0).then(|| low.addr()..low.addr() + size)
+        // musl gives only what the main thread has used so far. The kernel keeps far more free for it.
+        let more = usize::from(cfg!(target_env = "musl") && is_main_thread())
+            * (8_usize << 20).saturating_sub(size);
+        (failed == 0).then(|| low.addr() - more..low.addr() + size)
     }
 }
 
-/// Whether a frame without unwind tables is the one that started the calling thread, whose stack
-/// has these ends. musl has no tables at all, and that frame lies just below what the thread was given.
+/// Where on the calling thread's `stack` a frame without unwind tables is the one that started the
+/// thread. musl has no tables at all, and that frame lies just below what the thread was given.
 #[cfg(tuned_unwinder)]
-#[cold]
-pub(crate) fn is_start_up_frame(sp: usize, (bottom, top): (usize, usize)) -> bool {
-    /// The frames of musl's start-up code, with the count of the program's arguments.
+pub(crate) fn start_up_frames(stack: std::ops::Range<usize>) -> std::ops::Range<usize> {
+    /// The frames of musl's start-up code.
     const FRAME_BYTES: usize = 256;
     /// Where `setenv` has moved the environment away, the most that it is taken to have filled.
     const ENVIRONMENT_BYTES: usize = 16 << 10;
     unsafe extern "C" {
         static mut environ: *const usize;
     }
-    if !cfg!(target_env = "musl") || !(bottom..top).contains(&sp) {
-        return false;
-    } else if top - sp <= FRAME_BYTES || !is_main_thread() {
-        return top - sp <= FRAME_BYTES;
+    let below = |end: usize, bytes| end.saturating_sub(bytes)..stack.end;
+    if !cfg!(target_env = "musl") {
+        return 0..0;
+    } else if !is_main_thread() {
+        return below(stack.end, FRAME_BYTES);
     }
     // SAFETY: only the pointer is read.
     let variables = unsafe { (&raw const environ).read_volatile() }.addr();
-    if !(sp..top).contains(&variables) {
-        return top - sp <= ENVIRONMENT_BYTES;
+    if !stack.contains(&variables) {
+        return below(stack.end, ENVIRONMENT_BYTES);
     }
     // Below the variables lie a null, the arguments, and their count.
-    let words = (sp..variables - size_of::<usize>()).step_by(size_of::<usize>());
-    // SAFETY: the word is on this thread's stack, above a live frame.
+    let words = (stack.start..variables - size_of::<usize>()).step_by(size_of::<usize>());
+    // SAFETY: the search stays among what the kernel put on the stack, since it ends at the count.
     let read = |address| unsafe { ptr::with_exposed_provenance::<usize>(address).read_volatile() };
     let count = words
         .rev()
         .enumerate()
         .find(|&(count, address)| read(address) == count);
-    count.is_some_and(|(_, address)| address - sp <= FRAME_BYTES)
+    below(count.map_or(variables, |it| it.1), FRAME_BYTES)
 }
 
 /// Runs `handler` when the calling thread ends.

@@ -96,6 +96,8 @@ enum End {
 pub(crate) struct Walker {
     /// The thread's own stack. Any other memory is probed before it is read.
     own_stack: (usize, usize),
+    /// The part of it where a frame without tables has no caller.
+    start_up: (usize, usize),
     /// How many of `kept` a later walk may reuse.
     reusable: usize,
     /// How many of `kept` the checks confirm: all of the last stack, or none.
@@ -117,7 +119,10 @@ unsafe impl Zeroed for Walker {}
 
 impl Walker {
     pub(super) fn reset(&mut self) {
-        self.own_stack = sys::stack_bounds().map_or((0, 0), |bounds| (bounds.start, bounds.end));
+        let stack = sys::stack_bounds().unwrap_or(0..0);
+        let start_up = sys::start_up_frames(stack.clone());
+        (self.own_stack, self.start_up) =
+            ((stack.start, stack.end), (start_up.start, start_up.end));
         self.forget();
     }
 
@@ -178,7 +183,9 @@ impl Walker {
                 match rule {
                     _ if rule.is(Step::Outermost) => break End::Outermost,
                     _ if rule.is(Step::Complex) => return false,
-                    _ if sys::is_start_up_frame(at.sp, self.own_stack) => break End::Outermost,
+                    _ if (self.start_up.0..self.start_up.1).contains(&at.sp) => {
+                        break End::Outermost;
+                    }
                     _ => break End::Broken,
                 }
             }

@@ -157,7 +157,7 @@ impl Judge<'_> {
                 Verdict::Faint
             };
         }
-        let end = self.end_of_work(rise);
+        let (end, idle) = self.end_of_work(rise);
         let (span, run) = (self.between(rise.first, end), self.between(0, end));
         let share = (span.active / run.active).max(span.allocations / run.allocations);
         let waits = span.cpu.is_some_and(|cpu| cpu < BUSY_CPU * span.active);
@@ -186,7 +186,7 @@ impl Judge<'_> {
         if computes && is_list && rise.gain() < small_bytes {
             return Verdict::Unclear(rise, Doubt::SmallTable);
         }
-        let lasted = if share < 0.5 { run.active } else { span.active };
+        let lasted = if share < 0.5 { run.active } else { span.active } - idle;
         let leaves_a_part = span.allocated_bytes >= 3.0 * self.domain_gain(rise) as f64;
         // On a busy machine any start-up seems to wait, so a short rise has to be large too.
         let is_large = rise.gain() / LARGER >= limits.growth_bytes;
@@ -202,12 +202,15 @@ impl Judge<'_> {
     }
 
     /// Light activity after a rise, such as a timer's, does not stop it. Nor does it make it longer.
-    fn end_of_work(&self, rise: Rise) -> usize {
+    /// Returns the last point of work, and the time of such activity before it.
+    fn end_of_work(&self, rise: Rise) -> (usize, f64) {
         let usual = self.between(rise.first, rise.top);
         let is_work = |&at: &usize| self.between(at - 1, at).is_work(usual);
-        (rise.top + 1..=rise.last)
+        let end = (rise.top + 1..=rise.last)
             .rfind(is_work)
-            .unwrap_or(rise.top)
+            .unwrap_or(rise.top);
+        let idle = (rise.top + 1..end).filter(|at| !is_work(at));
+        (end, idle.map(|at| self.between(at - 1, at).active).sum())
     }
 
     fn domain_gain(&self, rise: Rise) -> u64 {

@@ -431,3 +431,34 @@ fn a_list_that_is_a_small_part_of_a_tools_heap_is_only_a_doubt() {
         assert_eq!(run.gaps().contains("a list of results"), !is_growth);
     }
 }
+
+#[test]
+fn what_is_built_at_the_start_and_again_at_the_end_is_no_leak() {
+    let mut run = MadeUp::new();
+    let ends = |t: f64| 15_000.0 * (t.min(0.1) + (t - 0.95).max(0.0));
+    run.shape("app::a@1", ends, 96);
+    run.working(|_| true);
+    // Nearly all allocations come at the two ends.
+    let mut allocations = 0;
+    for (at, point) in run.recording.history.iter_mut().enumerate() {
+        allocations += if (11..90).contains(&at) { 100 } else { 10_000 };
+        point.work.as_mut().unwrap().allocations = allocations;
+    }
+    assert!(run.found().is_empty());
+}
+
+#[test]
+fn a_moment_of_work_after_a_timer_does_not_make_a_start_up_long() {
+    let mut run = MadeUp::new();
+    run.shape("app::a@1", |t| capacity(100.0 * (t / 0.05).min(1.0)), 201);
+    run.working(|_| true);
+    let (mut allocations, mut cpu_ns) = (0, 0);
+    for (at, point) in run.recording.history.iter_mut().enumerate() {
+        let is_busy = at <= 10 || at == 200;
+        allocations += if is_busy { 1000 } else { 1 };
+        cpu_ns += if is_busy { 1_000_000 } else { 1000 };
+        let work = point.work.as_mut().unwrap();
+        (work.allocations, work.cpu_ns) = (allocations, Some(cpu_ns));
+    }
+    assert!(run.found().is_empty());
+}

@@ -271,7 +271,12 @@ impl Chunks {
     }
 }
 
-#[cfg(all(test, target_env = "gnu", target_pointer_width = "64"))]
+#[cfg(all(
+    test,
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64"
+))]
 mod tests {
     use super::*;
 
