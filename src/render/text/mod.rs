@@ -105,7 +105,7 @@ fn top_sites(profile: &Profile, domain: &DomainRow<'_>, rows: &[SiteRow<'_>], ou
         out.section(&heading, "||<", (ranked, MAX_SITES), |table, row| {
             let mut add = |value: u64, error: Option<u64>, what: String| {
                 let amount = cells::with_error(metric, value, error);
-                table.row([amount, units::percent(value, whole), what]);
+                table.row([amount, cells::share(value, whole), what]);
             };
             let value = row.figures.get(metric).unwrap_or_default();
             let what = match sites::main_type(profile, &row.group, metric) {

@@ -1,7 +1,6 @@
 //! The few sites that the summary gives for a domain.
 
 use super::writer::Text;
-use crate::base::units;
 use crate::profile::{Profile, shortened};
 use crate::query::domains::DomainRow;
 use crate::query::figures::{Metric, total};
@@ -58,7 +57,7 @@ pub(super) fn top_sites(
     picks.truncate(lines);
     out.table("||<|<", &picks, |table, it| {
         let amount = cells::with_error(it.metric, it.value, it.error);
-        let share = units::percent(it.value, whole(it.metric));
+        let share = cells::share(it.value, whole(it.metric));
         table.row([&amount, &share, it.words, &it.place]);
     });
     picks.len()

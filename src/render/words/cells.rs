@@ -62,6 +62,11 @@ pub(crate) fn estimate(metric: Metric, value: u64, error: Option<u64>) -> String
     format!("~{}{error}", amount(metric, value))
 }
 
+/// A site's part of its domain's total. The total is exact, and an estimate can pass it.
+pub(crate) fn share(value: u64, whole: u64) -> String {
+    units::percent(value.min(whole), whole)
+}
+
 /// When a profile's live bytes were live.
 pub(crate) fn moment(reason: &Reason) -> String {
     match reason {
@@ -91,4 +96,13 @@ pub(crate) fn sampling_note(distance: u64) -> String {
 pub(crate) fn reset_note(recording: &Snapshot) -> Option<String> {
     let since = units::duration(recording.since_ns);
     (recording.since_ns > 0).then(|| format!("allocations are counted from a reset at {since}"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_estimate_is_never_shown_as_more_than_all() {
+        assert_eq!(super::share(23_613, 20_613), "100%");
+        assert_eq!(super::share(1, 4), "25.0%");
+    }
 }
