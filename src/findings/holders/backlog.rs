@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use memprof_runtime::raw::Scan;
+
 use super::{bytes_of, sites_below};
 use crate::base::units;
 use crate::findings::Finding;
 use crate::findings::search::Search;
 use crate::profile::types::Shape;
+use crate::profile::{Profile, Reason};
 use crate::query::figures::total;
 use crate::query::holders::{Amount, Tree};
 
 /// A few messages under way are no backlog, unless they are this many times `backlog-bytes`.
 const FEW_BLOCKS: u64 = 256;
 const LARGE_FACTOR: u64 = 16;
+const TEARDOWN_NS: u64 = 1_000_000_000;
 
 pub(super) fn has_drained(backlog: &Finding) -> bool {
     backlog.figures.contains_key("drained_ns")
@@ -33,6 +37,17 @@ pub(super) fn channel_of(tree: &Tree<'_>, node: usize) -> Option<usize> {
 /// What a queue has in it.
 fn waiting(queue: Amount) -> u64 {
     queue.bytes.saturating_sub(queue.spare_bytes)
+}
+
+/// A queue that `main` drops on its way out has not drained. The last scan before the exit can
+/// catch that.
+pub(in crate::findings) fn may_be_of_teardown(profile: &Profile, scan: &Scan) -> bool {
+    let recording = &profile.recording;
+    let last = recording.scans.iter().rfind(|it| !it.at_exit);
+    scan.at_exit
+        || profile.process.reason == Reason::Exit
+            && last.is_some_and(|it| it.time_ns == scan.time_ns)
+            && recording.taken_ns.saturating_sub(scan.time_ns) < TEARDOWN_NS
 }
 
 pub(in crate::findings) fn find(search: &Search<'_>) -> Vec<Finding> {
@@ -59,9 +74,9 @@ fn judge(search: &Search<'_>, fullest: usize, node: usize) -> Option<Finding> {
     let (tree, queue) = (&scans[fullest], &scans[fullest].nodes[node]);
     let level = |tree: &Tree<'_>| tree.sum(queue.identity, |it| it.retained);
     let most = waiting(level(tree));
-    let later = scans[fullest + 1..].iter().filter(|it| !it.scan.at_exit);
-    let drained = later
-        .clone()
+    let drained = scans[fullest + 1..]
+        .iter()
+        .filter(|it| !may_be_of_teardown(search.profile, it.scan))
         .find(|it| level(it).blocks > 0 && waiting(level(it)) <= most / 4 * 3);
     // A queue that stays at one level for long is at its bound, or was made with that size.
     let steady = Vec::from_iter(

@@ -248,15 +248,18 @@ impl Tracker {
             let moved = peak.split.live_bytes() - seen.split.live_bytes();
             moved.max(peak.split.bytes - seen.split.bytes) > seen.split.bytes / 50
         };
+        let unexplained = |it: &Measured| it.split.unexplained_bytes();
+        let newly_unexplained =
+            unexplained(&measured).saturating_sub(self.last.as_ref().map_or(0, unexplained));
         let missed = self
             .kernel_high
-            .raise(&measured)
+            .raise(&measured, newly_unexplained)
             .filter(is_sharp)
             .map(|after| {
                 let before = self
                     .last
                     .as_ref()
-                    .and_then(|last| self.kernel_high.raise(last));
+                    .and_then(|last| self.kernel_high.raise(last, 0));
                 let explained = |peak: &Peak| peak.split.bytes - peak.split.unexplained_bytes();
                 before
                     .filter(|it| explained(it) >= explained(&after))
@@ -303,7 +306,10 @@ fn peak_of(look: &Measured, time_ns: u64) -> Peak {
 
 impl KernelHigh {
     /// Its parts, from those of a look just before or after it and from the heaps' own highs.
-    fn raise(&self, look: &Measured) -> Option<Peak> {
+    ///
+    /// A block counts as freed before the kernel has taken it back. So what a heap has just lost
+    /// also explains what the look found `newly_unexplained`.
+    fn raise(&self, look: &Measured, mut newly_unexplained: u64) -> Option<Peak> {
         let (highs, mut peak) = (self.heap_highs?, peak_of(look, self.time_ns));
         let split = &mut peak.split;
         let mut left = self.bytes.saturating_sub(split.bytes);
@@ -315,7 +321,10 @@ impl KernelHigh {
             let added = (rise - reused + live.saturating_sub(touched)).min(left);
             left -= added;
             split.bytes += added;
-            reused + added
+            let leaving = (rise - reused).saturating_sub(added).min(newly_unexplained);
+            newly_unexplained -= leaving;
+            split.other_bytes -= leaving;
+            reused + added + leaving
         };
         let (levels, parts) = (&look.levels, &look.split);
         let heap = rise(highs.0, levels.heap, parts.heap_bytes);
@@ -389,6 +398,34 @@ mod tests {
         for parts in [[1000, 0], [10, 990], [10, 0]] {
             assert_eq!(peak_after(parts, [1000, 1000], false), [1000, 1000, 0, 0]);
         }
+    }
+
+    #[test]
+    fn a_block_that_is_being_unmapped_is_still_the_heaps() {
+        let mut tracker = Tracker::default();
+        look(&mut tracker, [600, 0], [600, 600], false);
+        let levels = Levels {
+            resident: 1000,
+            highest: 1000,
+            heap: 10,
+            heap_highs: (900, 0),
+            ..Levels::default()
+        };
+        let split = Split {
+            bytes: 1000,
+            heap_bytes: 10,
+            other_bytes: 990,
+            ..Split::default()
+        };
+        tracker.glance(0, &levels);
+        let measured = Measured {
+            levels,
+            split,
+            ..Measured::default()
+        };
+        tracker.add(0, measured);
+        let peak = tracker.peak.unwrap().split;
+        assert_eq!([peak.heap_bytes, peak.other_bytes], [900, 100]);
     }
 
     #[test]

@@ -31,6 +31,9 @@ pub(super) enum Cause {
 pub(super) struct Schedule {
     /// Oldest first.
     pub(super) scans: Vec<Arc<Scan>>,
+    /// Scans that were thinned out at a high, on a thread of the program's. If that freed them, glibc
+    /// would hand it blocks from the arena of memprof's thread, which changes the heap's layout.
+    retired: Vec<Arc<Scan>>,
     /// The live bytes at the fullest scan.
     fullest_bytes: u64,
     /// The live bytes at which a scan was last put off for lack of time.
@@ -49,6 +52,7 @@ impl Schedule {
     pub(super) const fn new() -> Self {
         Self {
             scans: Vec::new(),
+            retired: Vec::new(),
             fullest_bytes: 0,
             put_off_bytes: 0,
             last_end_ns: 0,
@@ -113,6 +117,7 @@ impl Schedule {
         self.fullest_bytes = self.fullest_bytes.max(live_bytes);
         let earlier_scans_ns = self.total_ns;
         self.total_ns += self.last_duration_ns;
+        self.scans.reserve_exact(KEPT_SCANS + 1 - self.scans.len());
         self.scans.extend(scan.map(|scan| {
             Arc::new(Scan {
                 earlier_scans_ns,
@@ -121,6 +126,9 @@ impl Schedule {
         }));
         if self.scans.len() > KEPT_SCANS {
             self.thin();
+        }
+        if cause != Cause::High {
+            self.retired.clear();
         }
     }
 
@@ -140,13 +148,14 @@ impl Schedule {
         let kept = points.iter().rposition(|point| point.1 == fullest);
         let candidates = (0..points.len() - 2).filter(|&at| Some(at) != kept);
         if let Some(at) = candidates.min_by(|&a, &b| loss(a).total_cmp(&loss(b))) {
-            self.scans.remove(at);
+            self.retired.push(self.scans.remove(at));
         }
     }
 
     /// After the peak is reset, the scans from before it would describe the wrong one.
     pub(super) fn forget(&mut self) {
         self.scans.clear();
+        self.retired.clear();
         (self.fullest_bytes, self.put_off_bytes) = (0, 0);
     }
 }
