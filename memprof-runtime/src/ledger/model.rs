@@ -78,10 +78,11 @@ fn a_read_sees_a_cell_as_it_was_when_the_read_began() {
             new_ledger().totals(HOST),
             &*zeroed::<SiteCounters>().unwrap(),
         );
-        counters.allocate(totals.epoch(), 100, 1, 100, &mut Spare::default());
+        (counters.write()).allocate(totals.epoch(), 100, 1, 100, &mut Spare::default());
         totals.offer_peak(100);
         let read = totals.begin_read();
         let writer = spawn(|| {
+            let counters = counters.write();
             counters.release(totals.epoch(), 1, 100);
             counters.allocate(totals.epoch(), 100, 2, 200, &mut Spare::default());
         });
@@ -90,6 +91,22 @@ fn a_read_sees_a_cell_as_it_was_when_the_read_began() {
         assert_eq!((at_peak.blocks, at_peak.bytes), (1, 100));
         writer.join().unwrap();
         assert_eq!(counters.live_at(totals.begin_read()).0.bytes, 200);
+    });
+}
+
+#[test]
+fn two_writers_of_shared_counters_lose_nothing() {
+    check(2, || {
+        let ledger = new_ledger();
+        let (totals, counters) = (ledger.totals(HOST), &*zeroed::<SiteCounters>().unwrap());
+        counters.assign(site(ledger, 1), true);
+        (counters.write()).allocate(totals.epoch(), 100, 3, 300, &mut Spare::default());
+        let release = || counters.write().release(totals.epoch(), 1, 100);
+        let other = spawn(release);
+        release();
+        other.join().unwrap();
+        let (live, _) = counters.live_at(totals.begin_read());
+        assert_eq!((live.blocks, live.bytes), (1, 100));
     });
 }
 

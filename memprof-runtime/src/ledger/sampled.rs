@@ -2,7 +2,7 @@
 //! ones; and those that the mode `sampled` picks.
 
 use crate::data::raw::{self, SiteId};
-use crate::store::atomic::AtomicU32;
+use crate::store::atomic::{AtomicU32, fence};
 use crate::store::{Arena, Counter, Zeroed};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -50,6 +50,8 @@ impl SampledBlock {
 pub(super) struct SampledRecord {
     /// The site's id plus one, or zero while the record is unused.
     site: AtomicU32,
+    /// A sequence lock, for readers that do not own the block. It is odd during a write.
+    sequence: AtomicU32,
     /// The shard whose free list it returns to.
     home: AtomicU32,
     /// The next unused record's id plus one.
@@ -70,6 +72,10 @@ unsafe impl Zeroed for SampledRecord {}
 impl SampledRecord {
     #[inline(always)]
     pub(super) fn set(&self, block: &SampledBlock) {
+        let writing = self.sequence.load(Relaxed) | 1;
+        self.sequence.store(writing, Relaxed);
+        // A reader that sees any store below also sees the odd number; see `observe`.
+        fence(Release);
         self.weight.store(block.weight, Relaxed);
         self.reallocs.store(block.reallocs, Relaxed);
         self.address.set(block.address as u64);
@@ -79,6 +85,7 @@ impl SampledRecord {
         self.made_ns.set(block.made_ns);
         self.resized_ns.set(block.resized_ns);
         self.site.store(block.site.0 + 1, Release);
+        self.sequence.store(writing.wrapping_add(1), Release);
     }
 
     /// The block, if the record is in use.
@@ -107,14 +114,13 @@ impl SampledRecord {
             .then(|| (site, weight, self.made_ns.get()))
     }
 
-    /// Like `get`, for a reader that does not own the block: a record that was reused meanwhile
-    /// would mix two blocks, and is left out.
+    /// Like `get`, for a reader that does not own the block. A record that was written meanwhile
+    /// could mix two blocks, and is left out.
     pub(super) fn observe(&self) -> Option<SampledBlock> {
-        let same = |a: &SampledBlock, b: &SampledBlock| {
-            (a.site, a.made_ns, a.bytes) == (b.site, b.made_ns, b.bytes)
-        };
-        self.get()
-            .filter(|first| self.get().is_some_and(|second| same(first, &second)))
+        let before = self.sequence.load(Acquire);
+        let block = self.get()?;
+        fence(Acquire);
+        (before & 1 == 0 && self.sequence.load(Relaxed) == before).then_some(block)
     }
 
     pub(super) fn set_home(&self, shard: u32) {

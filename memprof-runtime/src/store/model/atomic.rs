@@ -52,6 +52,7 @@ pub(crate) struct Atomic<T> {
 unsafe impl<T> Sync for Atomic<T> {}
 // SAFETY: as above.
 unsafe impl<T> Send for Atomic<T> {}
+impl<T> std::panic::RefUnwindSafe for Atomic<T> {}
 
 impl<T: Word> Atomic<T> {
     pub(crate) const fn new(first: T) -> Self {

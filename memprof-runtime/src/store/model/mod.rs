@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 /// How many atomics one execution may use. They are made before any thread starts, since loom
 /// takes making one for a write that every use must be ordered after.
-const ATOMICS: usize = 300;
+const ATOMICS: usize = 320;
 
 #[derive(Default)]
 struct Execution {

@@ -1,7 +1,7 @@
 //! Models of the store.
 
 use super::{check, spawn};
-use crate::store::{Arena, Counter, Index, Lock};
+use crate::store::{Arena, Counter, Index, Lock, budget};
 
 #[test]
 fn racing_pushes_get_distinct_entries_of_one_chunk() {
@@ -85,9 +85,9 @@ fn a_reader_of_a_growing_index_finds_the_right_entry_or_none() {
                 assert_eq!(intern(&index, 0), first);
             }
         });
-        let bytes = index.bytes();
+        let left = budget::left();
         intern(&index, 1);
-        assert!(index.bytes() > bytes);
+        assert!(budget::left() < left, "the table did not grow");
         reader.join().unwrap();
         assert_eq!(MADE.len(), 2);
     });
