@@ -117,7 +117,10 @@ impl Schedule {
         self.fullest_bytes = self.fullest_bytes.max(live_bytes);
         let earlier_scans_ns = self.total_ns;
         self.total_ns += self.last_duration_ns;
-        self.scans.reserve_exact(KEPT_SCANS + 1 - self.scans.len());
+        // Growing later would free a buffer that another thread made.
+        for list in [&mut self.scans, &mut self.retired] {
+            list.reserve_exact((KEPT_SCANS + 1).saturating_sub(list.len()));
+        }
         self.scans.extend(scan.map(|scan| {
             Arc::new(Scan {
                 earlier_scans_ns,
