@@ -51,8 +51,8 @@ static LAYOUTS: OnceLock<Layouts> = OnceLock::new();
 /// Only held for a moment, and with every signal blocked.
 static SCHEDULE: Lock<Schedule> = Lock::resetting(Schedule::new(), Schedule::new);
 /// A copy of its `next_high_bytes`.
-static SPENT_BY_PROGRAM_NS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 static NEXT_HIGH_BYTES: AtomicU64 = AtomicU64::new(u64::MAX);
+static SPENT_BY_PROGRAM_NS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 /// How many scans have begun.
 static SCANS: AtomicU64 = AtomicU64::new(0);
 static IS_SCANNING: AtomicBool = AtomicBool::new(false);

@@ -117,16 +117,17 @@ impl Schedule {
         self.fullest_bytes = self.fullest_bytes.max(live_bytes);
         let earlier_scans_ns = self.total_ns;
         self.total_ns += self.last_duration_ns;
-        // Growing later would free a buffer that another thread made.
-        for list in [&mut self.scans, &mut self.retired] {
-            list.reserve_exact((KEPT_SCANS + 1).saturating_sub(list.len()));
-        }
-        self.scans.extend(scan.map(|scan| {
-            Arc::new(Scan {
+        // An attempt fails for lack of memory, so after one nothing may be allocated.
+        if let Some(scan) = scan {
+            // Growing later would free a buffer that another thread made.
+            for list in [&mut self.scans, &mut self.retired] {
+                list.reserve_exact((KEPT_SCANS + 1).saturating_sub(list.len()));
+            }
+            self.scans.push(Arc::new(Scan {
                 earlier_scans_ns,
                 ..scan
-            })
-        }));
+            }));
+        }
         if self.scans.len() > KEPT_SCANS {
             self.thin();
         }
