@@ -72,14 +72,13 @@ impl Judge<'_> {
         let from = (rise.top - 1).min((rise.first + 3 * rise.last) / 4);
         let gain = series[rise.last].saturating_sub(series[from]);
         let has_pool = self.listed().any(|it| self.is_pooled(it));
+        let distance = self.search.marks(self.domain).distance().unwrap_or(0) as f64;
         let is_total_level = self.totals().filter(|_| !has_pool).is_some_and(|totals| {
             let late = || totals[from..=rise.last].iter();
-            late()
-                .max()
-                .zip(late().min())
-                .is_some_and(|(high, low)| high - low < gain / 2)
+            let extremes = late().max().zip(late().min());
+            extremes.is_some_and(|(high, low)| high - low < gain / 2)
+                || distance > 0.0 && self.stops_by_totals(series, &totals, rise)
         });
-        let distance = self.search.marks(self.domain).distance().unwrap_or(0) as f64;
         let turnover = self.turnover(sites, rise) / (rise.last - rise.first) as u64;
         let is_chance = |(from, errors): (usize, f64)| {
             let late = &series[from..=rise.last];
@@ -96,6 +95,25 @@ impl Judge<'_> {
             || [(half, STANDARD_ERRORS + 1.0), (quarter, STANDARD_ERRORS)]
                 .into_iter()
                 .any(is_chance)
+    }
+
+    /// The samples of a full cache come and go, and can drift upwards. So the rise is judged again,
+    /// with a second half that follows the domain's exact total. That tells nothing if other memory
+    /// moved about as much.
+    fn stops_by_totals(&self, series: &[u64], totals: &[u64], rise: Rise) -> bool {
+        let half = (rise.first + rise.last) / 2;
+        let follow = |total: &u64| {
+            total
+                .saturating_add(series[half])
+                .saturating_sub(totals[half])
+        };
+        let mut mended = series[..half].to_vec();
+        mended.extend(totals[half..=rise.last].iter().map(follow));
+        let (gain, growth_bytes) = (rise.gain(), self.search.limits.growth_bytes);
+        let Shape::Stopped(it) = rise::shape(&mended, &self.axis.progress, |_| growth_bytes) else {
+            return false;
+        };
+        it.swing <= gain / 10 && it.gain().abs_diff(gain) <= gain / 3
     }
 
     /// The bytes that were kept for a good part of the rise and then freed, as a cache's entries are.

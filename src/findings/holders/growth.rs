@@ -36,6 +36,9 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
     else {
         return vec![finding];
     };
+    // A scan at the peak can catch a channel that is being dropped. An earlier one has its maker.
+    let is_telling = |&it: &usize| totals[it] >= most / 2 && !is_cut_off(&scans[it], &finding);
+    let at = (0..=at).rfind(is_telling).unwrap_or(at);
     let earlier = |share: f64| {
         last_with(&|bytes| bytes <= share * totals[at] as f64, at).map(|it| &scans[it])
     };
@@ -113,6 +116,14 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
         held
     };
     growing.iter().map(held).collect()
+}
+
+/// Whether most of the finding's blocks are messages that hang on a channel's room without the channel.
+fn is_cut_off(tree: &Tree<'_>, finding: &Finding) -> bool {
+    let largest = nodes_of(tree, &finding.sites).max_by_key(|it| it.1);
+    let path = largest.map_or(Vec::new(), |it| tree.path(it.0));
+    let has = |shape| path.iter().any(|&at| tree.nodes[at].shape() == Some(shape));
+    has(Shape::ChannelBlock) && !has(Shape::Channel)
 }
 
 /// The link to change in the chain to `node`: the collection whose entries multiply.

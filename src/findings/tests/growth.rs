@@ -253,6 +253,25 @@ fn a_sampled_rise_must_stand_out_from_its_error() {
 }
 
 #[test]
+fn samples_that_drift_upwards_are_no_growth_once_the_exact_total_is_level() {
+    let with_total = |total: Shape| {
+        let mut run = MadeUp::new();
+        (run.recording.mode, run.recording.sample_bytes) = (Mode::Sampled, Some(32 * KIB));
+        run.shape("app::a@1", |t| 20_000.0 * t.min(0.4 + t / 2.0), 101);
+        run.working(|_| true);
+        for (at, point) in (0..).zip(&mut run.recording.history) {
+            point.domain_bytes = vec![(20_000.0 * total(f64::from(at) / 100.0)) as u64 * KIB];
+        }
+        run
+    };
+    with_total(|t| t.min(0.85)).is_healthy();
+    assert_eq!(
+        with_total(|t| t.min(0.4 + t / 2.0)).found(),
+        ["growth app::a@1"]
+    );
+}
+
+#[test]
 fn other_domains_grow_too_unless_their_frees_are_unseen() {
     let mut run = MadeUp::new();
     run.recording.mode = Mode::Counters;

@@ -154,7 +154,7 @@ pub fn by_clock() -> u64 {
         return u64::MAX;
     }
     scan_if_due(Cause::Clock, false, 0);
-    with_schedule(|schedule| schedule.next_by_clock_ns()).saturating_sub(clock::now_ns())
+    with_schedule(|schedule| schedule.wait_by_clock_ns(clock::now_ns()))
 }
 
 /// Scans now, unless scans are off or the last one took more than `longest`.

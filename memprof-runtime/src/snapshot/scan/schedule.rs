@@ -41,6 +41,7 @@ pub(super) struct Schedule {
     last_end_ns: u64,
     pub(super) last_duration_ns: u64,
     last_cpu_ns: u64,
+    last_bytes: u64,
     /// The processor time of the scans that could have been left out, at highs and by the clock.
     /// On a busy machine they take longer, but so does the program.
     spent_ns: [u64; 2],
@@ -58,6 +59,7 @@ impl Schedule {
             last_end_ns: 0,
             last_duration_ns: 0,
             last_cpu_ns: 0,
+            last_bytes: 0,
             spent_ns: [0; 2],
             total_ns: 0,
         }
@@ -75,26 +77,35 @@ impl Schedule {
             .min(self.risen(NECESSARY_RISE))
     }
 
-    /// When there is time for another scan of this cause.
-    fn affordable_ns(&self, cause: Cause) -> u64 {
-        let spent_ns = self.spent_ns[cause as usize] + self.last_cpu_ns;
+    /// When there is time for another scan of this cause. One of a heap that has shrunk is cheaper.
+    fn affordable_ns(&self, cause: Cause, live_bytes: u64) -> u64 {
+        let share = (live_bytes as f64 / self.last_bytes.max(1) as f64).min(1.0);
+        let [cpu_ns, duration_ns] =
+            [self.last_cpu_ns, self.last_duration_ns].map(|it| (it as f64 * share) as u64);
+        let spent_ns = self.spent_ns[cause as usize] + cpu_ns;
         let owed_ns = spent_ns.saturating_sub(FREE_NS[cause as usize]);
-        (owed_ns * TIME_DIVISOR).max(self.last_end_ns + REST_FACTOR * self.last_duration_ns)
+        (owed_ns * TIME_DIVISOR).max(self.last_end_ns + REST_FACTOR * duration_ns)
     }
 
-    pub(super) fn next_by_clock_ns(&self) -> u64 {
+    fn next_by_clock_ns(&self, live_bytes: u64) -> u64 {
         let interval_ns = (self.last_end_ns / 8).clamp(INTERVALS_NS.0, INTERVALS_NS.1);
-        (self.last_end_ns + interval_ns).max(self.affordable_ns(Cause::Clock))
+        (self.last_end_ns + interval_ns).max(self.affordable_ns(Cause::Clock, live_bytes))
+    }
+
+    /// How long no scan by the clock can be due, even if the heap shrinks.
+    pub(super) fn wait_by_clock_ns(&self, now_ns: u64) -> u64 {
+        (self.next_by_clock_ns(0).saturating_sub(now_ns)).max(INTERVALS_NS.0)
     }
 
     pub(super) fn is_due(&mut self, cause: Cause, live_bytes: u64, now_ns: u64) -> bool {
         match cause {
             Cause::Request => true,
-            Cause::Clock => now_ns >= self.next_by_clock_ns(),
+            Cause::Clock => now_ns >= self.next_by_clock_ns(live_bytes),
             Cause::High if live_bytes < self.next_high_bytes() => false,
             Cause::High => {
                 self.put_off_bytes = live_bytes;
-                live_bytes >= self.risen(NECESSARY_RISE) || now_ns >= self.affordable_ns(cause)
+                live_bytes >= self.risen(NECESSARY_RISE)
+                    || now_ns >= self.affordable_ns(cause, live_bytes)
             }
         }
     }
@@ -109,7 +120,7 @@ impl Schedule {
         scan: Option<Scan>,
     ) {
         (self.last_end_ns, self.last_duration_ns) = (end_ns, end_ns - began_ns);
-        self.last_cpu_ns = cpu_ns;
+        (self.last_cpu_ns, self.last_bytes) = (cpu_ns, live_bytes);
         if cause == Cause::Clock || cause == Cause::High && live_bytes < self.risen(NECESSARY_RISE)
         {
             self.spent_ns[cause as usize] += cpu_ns;
@@ -168,6 +179,16 @@ impl Schedule {
 mod tests {
     use super::*;
     use crate::data::heap::HeldBlocks;
+
+    #[test]
+    fn a_heap_that_has_shrunk_is_scanned_soon_after_a_slow_scan() {
+        let (mut schedule, second) = (Schedule::new(), 1_000_000_000);
+        schedule.add(Cause::High, 80 << 20, (0, second), second / 2, None);
+        let soon_ns = second + schedule.wait_by_clock_ns(second);
+        assert!(soon_ns < second + second / 4);
+        assert!(schedule.is_due(Cause::Clock, 1 << 20, soon_ns));
+        assert!(!schedule.is_due(Cause::Clock, 80 << 20, 3 * second));
+    }
 
     /// A heap that grows by a hundredth at each step, and whose scans take 1 ns for each byte.
     #[test]
