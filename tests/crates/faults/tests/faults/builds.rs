@@ -31,6 +31,7 @@ fn a_stripped_binary_has_its_figures_and_gets_its_names_later() {
 
 /// One build stands for both, to save time.
 #[test]
+#[ignore = "its build takes minutes; .ci/stress runs it"]
 fn a_static_build_with_lto_has_whole_stacks() {
     let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("static-lto");
