@@ -37,7 +37,7 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
         return vec![finding];
     };
     // A scan at the peak can catch a channel that is being dropped. An earlier one has its maker.
-    let is_telling = |&it: &usize| totals[it] >= most / 2 && !is_cut_off(&scans[it], &finding);
+    let is_telling = |&it: &usize| totals[it] >= most / 16 && !is_cut_off(&scans[it], &finding);
     let at = (0..=at).rfind(is_telling).unwrap_or(at);
     let earlier = |share: f64| {
         last_with(&|bytes| bytes <= share * totals[at] as f64, at).map(|it| &scans[it])
@@ -55,6 +55,13 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
         part.bytes = part.bytes.saturating_add(bytes);
         part.largest = part.largest.max((bytes, node));
     }
+    // The scan can be from before the end, so the sites know better how much there was.
+    let sites = finding
+        .sites
+        .iter()
+        .map(|site| &profile.recording.sites[site.index()]);
+    let highest = total(sites.map(|site| site.bytes_at_peak.max(site.live_bytes)));
+    let all_seen = Vec::from_iter(parts.iter().map(|(&it, part)| seen(&scans[at..], it, part)));
     // A holder has filled up if it gained far less than its share of what was gained lately.
     let gain = |before: &Tree<'_>, node: usize| {
         let identity = tree.nodes[node].identity;
@@ -62,11 +69,12 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
             [tree, before].map(|tree| tree.sum(identity, |it| it.retained).bytes as f64);
         (now - then) / now.max(1.0)
     };
-    let is_full = |&(holder, _): &(usize, Part)| {
-        lately.is_some_and(|before| {
-            let overall = 1.0 - bytes_of(before, &finding.sites) as f64 / totals[at] as f64;
-            gain(before, holder) < overall / 4.0
-        })
+    let is_full = |&(holder, ref part): &(usize, Part)| {
+        is_passed_over(seen(&scans[at..], holder, part), &all_seen, highest)
+            || lately.is_some_and(|before| {
+                let overall = 1.0 - bytes_of(before, &finding.sites) as f64 / totals[at] as f64;
+                gain(before, holder) < overall / 4.0
+            })
     };
     let (full, mut growing): (Vec<_>, Vec<_>) = parts.into_iter().partition(is_full);
     let all_bytes = total(growing.iter().map(|(_, part)| part.bytes));
@@ -77,12 +85,6 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
     if listed_bytes <= all_bytes / 2 {
         return vec![finding];
     }
-    // The scan can be from before the end, so the sites know better how much there was.
-    let sites = finding
-        .sites
-        .iter()
-        .map(|site| &profile.recording.sites[site.index()]);
-    let highest = total(sites.map(|site| site.bytes_at_peak.max(site.live_bytes)));
     let full_bytes = total(full.iter().map(|(_, part)| part.bytes));
     let leaked = finding
         .stake()
@@ -116,6 +118,22 @@ pub(super) fn by_holder(profile: &Profile, scans: &[Tree<'_>], finding: Finding)
         held
     };
     growing.iter().map(held).collect()
+}
+
+/// The part's bytes in the first of `scans`, and the most that a later one shows it to have gained.
+fn seen(scans: &[Tree<'_>], holder: usize, part: &Part) -> [f64; 2] {
+    let identity = scans[0].nodes[holder].identity;
+    let retained = |tree: &Tree<'_>| tree.sum(identity, |it| it.retained).bytes as f64;
+    let factor = scans.iter().map(retained).fold(0.0, f64::max) / retained(&scans[0]).max(1.0);
+    [1.0, (factor - 1.0).max(0.0)].map(|it| it * part.bytes as f64)
+}
+
+/// Whether a holder got next to nothing of what the line gained after a scan, on its way to `highest`.
+/// Later scans may lack a holder that `main` has dropped, but show that the gain went to the others.
+fn is_passed_over([bytes, seen_gain]: [f64; 2], all: &[[f64; 2]], highest: u64) -> bool {
+    let [then, all_seen] = [0, 1].map(|at| all.iter().map(|it| it[at]).sum::<f64>());
+    let gain = highest as f64 - then;
+    gain >= then / 32.0 && seen_gain + (gain - all_seen).max(0.0) < gain * bytes / then / 4.0
 }
 
 /// Whether most of the finding's blocks are messages that hang on a channel's room without the channel.
@@ -217,4 +235,19 @@ pub(super) fn merge(profile: &Profile, mut findings: Vec<Finding>) -> Vec<Findin
         finding
     };
     merged.into_iter().map(finish).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_passed_over;
+
+    #[test]
+    fn a_holder_is_passed_over_only_if_the_gain_is_seen_elsewhere() {
+        let judge = |all: [[f64; 2]; 2], highest| all.map(|it| is_passed_over(it, &all, highest));
+        assert_eq!(judge([[180.0, 70.0], [150.0, 0.0]], 400), [false, true]);
+        // The second went on growing unseen, or both did, or neither.
+        assert_eq!(judge([[180.0, 35.0], [150.0, 0.0]], 400), [false; 2]);
+        assert_eq!(judge([[180.0, 0.0], [150.0, 0.0]], 400), [false; 2]);
+        assert_eq!(judge([[180.0, 2.0], [150.0, 0.0]], 332), [false; 2]);
+    }
 }

@@ -10,6 +10,8 @@ use test_support::{Program, Report, Run, Settings};
 
 pub const MIB: u64 = 1 << 20;
 pub const ENDINGS: [&str; 4] = ["return", "exit", "term", "idle"];
+/// The hunts that compute for much of their time. Side by side they would starve each other.
+const BUSY: [&str; 1] = ["map_no_shrink"];
 
 /// A program's name and its arguments, as in `arena_drop 16`, with memprof's settings. After
 /// `+malloc`, it is built with `track_malloc!`.
@@ -45,7 +47,7 @@ impl Hunt<'_> {
         self.each_run("mended", |it| assert!(it["findings"][0].is_null()))
     }
 
-    /// The runs sleep for most of their time, so those of one round of endings go side by side.
+    /// Most hunts sleep for most of their time, so the runs of one round of endings go side by side.
     pub fn each_run(&self, form: &str, check: impl Fn(&Report) + Sync) -> &Self {
         let runs = env::var("HUNT_RUNS").map_or(1, |it| it.parse().unwrap());
         let first = self.0.bytes().chain(form.bytes()).map(usize::from).sum();
@@ -57,7 +59,12 @@ impl Hunt<'_> {
             println!("hunt {} {form} {ending}\n{findings}\n", self.0);
             check(&report);
         };
-        for round in endings.chunks(ENDINGS.len()) {
+        let at_once = if BUSY.contains(&self.0) {
+            1
+        } else {
+            ENDINGS.len()
+        };
+        for round in endings.chunks(at_once) {
             thread::scope(|scope| round.iter().for_each(|it| _ = scope.spawn(|| run(it))));
         }
         self
