@@ -144,13 +144,14 @@ pub(super) fn too_short(profile: &Profile, limits: &Thresholds) -> Option<String
         (Some(first), Some(last)) => last.active_ns.saturating_sub(first.active_ns),
         _ => profile.recording.taken_ns,
     };
-    (lasted_ns < limits.growth_time_ns && (checkpoints as u64) < limits.growth_checkpoints).then(
-        || {
-            format!(
-                "it takes a run of {} or {} calls of memprof::checkpoint",
-                units::duration(limits.growth_time_ns),
-                limits.growth_checkpoints
-            )
-        },
-    )
+    if lasted_ns >= limits.growth_time_ns || checkpoints as u64 >= limits.growth_checkpoints {
+        return None;
+    }
+    let [needed, lasted] = [limits.growth_time_ns, lasted_ns].map(units::duration);
+    let time = match points.len() < profile.recording.history.len() {
+        true => format!("the period has {lasted} of work, and it takes {needed}"),
+        false => format!("it takes a run of {needed}"),
+    };
+    let calls = limits.growth_checkpoints;
+    Some(format!("{time} or {calls} calls of memprof::checkpoint"))
 }
