@@ -117,6 +117,10 @@ fn add_up(
     } else {
         add_up_sites(sites, id, peak_bytes, &mut domain);
     }
+    // The true peak lies between what is live and all that was ever allocated.
+    let bounds = [domain.live_bytes, domain.allocated_bytes];
+    let [below, above] = bounds.map(|it| it.abs_diff(domain.peak_bytes));
+    domain.peak_error_bytes = domain.peak_error_bytes.min(below.max(above));
     domain.peak_ns = time_of_peak(&snapshot.timeline, id, domain.peak_bytes);
     domain
 }
