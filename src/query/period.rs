@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use super::figures::{Basis, Metric, total};
+use super::figures::{Basis, Metric};
 use super::group;
 use super::sites::Location;
 use crate::base::order::Order;
@@ -29,6 +29,8 @@ pub(crate) struct Change<'a> {
     pub location: Location,
     pub first_bytes: u64,
     pub last_bytes: u64,
+    /// The most at any point of the period. It shows a rise that was freed before the end.
+    pub highest_bytes: u64,
     pub estimated: bool,
 }
 
@@ -36,27 +38,22 @@ pub(crate) struct Change<'a> {
 pub(crate) fn table(profile: &Profile) -> Option<PeriodTable<'_>> {
     let (recording, period) = (&profile.recording, profile.period);
     (period != Period::default()).then_some(())?;
-    let nearest = |ns: u64| {
-        recording
-            .history
-            .iter()
-            .min_by_key(|it| it.time_ns.abs_diff(ns))
-    };
-    let ends = [
-        nearest(period.from_ns)?,
-        nearest(period.to_ns.unwrap_or(u64::MAX))?,
-    ];
-    let entries = ends.iter().enumerate().flat_map(|(end, point)| {
+    let history = &recording.history;
+    let nearest = |ns: u64| (0..history.len()).min_by_key(|&at| history[at].time_ns.abs_diff(ns));
+    let to_ns = period.to_ns.unwrap_or(u64::MAX);
+    let points = history.get(nearest(period.from_ns)?..=nearest(to_ns)?)?;
+    let ends = [points.first()?, points.last()?];
+    let entries = points.iter().enumerate().flat_map(|(at, point)| {
         let is_whole = point.smaller_threshold == 0;
         let listed = point
             .live_bytes
             .iter()
-            .map(move |&(site, bytes)| (site, end, bytes, true));
+            .map(move |it| (it.0, at, it.1, true));
         listed.chain(
             point
                 .smaller
                 .iter()
-                .map(move |&(site, bytes)| (site, end, bytes, is_whole)),
+                .map(move |it| (it.0, at, it.1, is_whole)),
         )
     });
     let lines = group::rows(entries, |it| {
@@ -68,18 +65,27 @@ pub(crate) fn table(profile: &Profile) -> Option<PeriodTable<'_>> {
     let changes = lines
         .into_iter()
         .filter_map(|((domain, location), entries)| {
-            let held = |end| total(entries.iter().filter(|it| it.1 == end).map(|it| it.2));
+            // At each point: the live bytes, and whether they rest on a sample of the sites.
+            let mut levels = vec![(0_u64, false); points.len()];
+            for (_, at, bytes, is_whole) in entries {
+                levels[at] = (
+                    levels[at].0.saturating_add(bytes),
+                    levels[at].1 || !is_whole,
+                );
+            }
+            let [first, last, highest] = [*levels.first()?, *levels.last()?, *levels.iter().max()?];
             let basis = Basis::of(recording, domain, Metric::Live);
-            (basis.is_present() && held(0) != held(1)).then(|| Change {
+            (basis.is_present() && highest.0 > first.0.min(last.0)).then(|| Change {
                 domain: &recording.domains[domain.index()].name,
                 location: location.into(),
-                first_bytes: held(0),
-                last_bytes: held(1),
-                estimated: basis != Basis::Exact || entries.iter().any(|it| !it.3),
+                first_bytes: first.0,
+                last_bytes: last.0,
+                highest_bytes: highest.0,
+                estimated: basis != Basis::Exact || first.1 || last.1 || highest.1,
             })
         });
     let mut sites = Vec::from_iter(changes);
-    sites.order_by_key(|it| Reverse(it.first_bytes.abs_diff(it.last_bytes)));
+    sites.order_by_key(|it| Reverse(it.highest_bytes - it.first_bytes.min(it.last_bytes)));
     let work = ends[0].work.zip(ends[1].work);
     Some(PeriodTable {
         from_ns: ends[0].time_ns,

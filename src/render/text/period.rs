@@ -14,13 +14,13 @@ pub(super) fn section(period: &PeriodTable<'_>, out: &mut Text) {
     if !period.sites.is_empty() {
         let rows = period.sites.iter().take(super::MAX_SITES);
         out.table(
-            "live before|live after|<domain|<site",
+            "live before|highest|live after|<domain|<site",
             rows,
             |table, row| {
                 let mark = if row.estimated { "~" } else { "" };
-                let [first, last] = [row.first_bytes, row.last_bytes]
+                let [first, highest, last] = [row.first_bytes, row.highest_bytes, row.last_bytes]
                     .map(|it| format!("{mark}{}", units::bytes(it)));
-                table.row([first, last, row.domain.into(), name(&row.location)]);
+                table.row([first, highest, last, row.domain.into(), name(&row.location)]);
             },
         );
         out.more(period.sites.len().saturating_sub(super::MAX_SITES));
