@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::growth::threads::is_of_threads;
 use super::{Finding, FindingKind as Kind, Severity, Stake};
 use crate::base::order::Order;
 use crate::profile::Profile;
@@ -101,6 +102,7 @@ fn explains(first: &Finding, other: &Finding) -> bool {
     match (first.kind, other.kind) {
         // These two are about the process, and name a line only as the place to start.
         (Kind::Pressure | Kind::Retention, _) => false,
+        _ if is_of_threads(first) || is_of_threads(other) => false,
         // One collection grows at several lines, and its entries are made at others.
         (Kind::Growth, Kind::Growth | Kind::Regrowth) | (Kind::Regrowth, Kind::Regrowth) => true,
         // What costs time never stands for memory at the same line.

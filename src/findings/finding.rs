@@ -165,6 +165,13 @@ impl Finding {
             || times.any(|it| profile.period.overlaps(it))
     }
 
+    /// The time of the holder's scan, if that saw clearly less than is at stake.
+    pub(crate) fn smaller_scan_ns(&self) -> Option<u64> {
+        let (holder, stake) = (self.holder.as_ref()?, self.bytes_at_stake?);
+        let seen = holder.path.first()?.retained_bytes;
+        (self.kind != FindingKind::Retention && seen < stake - stake / 10).then_some(holder.scan_ns)
+    }
+
     /// The bytes or the allocations at stake.
     pub(crate) fn stake(&self) -> u64 {
         let stake = self.bytes_at_stake.or(self.allocations_at_stake);

@@ -80,25 +80,27 @@ pub(crate) fn all(profile: &Profile) -> Vec<Finding> {
     let limits = &Thresholds::stored(&profile.process.thresholds);
     let askers = &askers::all(profile);
     let scans = &crate::query::holders::all(profile);
-    let mut findings = Vec::new();
-    for row in KINDS.iter().filter(|it| !limits.off.contains(&it.kind)) {
-        findings.extend(
-            Search {
-                profile,
-                limits,
-                askers,
-                scans,
-                row,
-            }
-            .run(),
-        );
-    }
+    let search = |kind: FindingKind| {
+        (!limits.off.contains(&kind)).then(|| Search {
+            profile,
+            limits,
+            askers,
+            scans,
+            row: &KINDS[kind as usize],
+        })
+    };
+    let searches = KINDS.iter().filter_map(|row| search(row.kind));
+    let mut findings = Vec::from_iter(searches.flat_map(|it| it.run()));
     // One lucky sample of a tiny block stands for tens of thousands.
     findings.retain(|it| it.standard_error <= Some(it.stake() / 2));
     findings.retain(|it| it.is_in(profile));
     causes::without_what_is_carved(profile, &mut findings);
     causes::without_gpu_bookkeeping(profile, &mut findings);
-    causes::one_for_each(holders::explain(profile, scans, findings))
+    let mut findings = holders::explain(profile, scans, findings);
+    if let Some(search) = search(FindingKind::Growth) {
+        growth::threads::explain(&search, &mut findings);
+    }
+    causes::one_for_each(findings)
 }
 
 /// Why this profile could not show growth, if the run was too short.

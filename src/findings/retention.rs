@@ -10,7 +10,7 @@ use crate::profile::resident::{Look, Split};
 use crate::profile::{Profile, Reason};
 use crate::query::askers::Asker;
 use crate::query::figures::total;
-use crate::query::resident;
+use crate::query::{holders, resident};
 
 pub(super) fn judge(search: &Search<'_>) -> Option<Finding> {
     let (profile, limits) = (search.profile, search.limits);
@@ -233,10 +233,9 @@ fn pinned_by(search: &Search<'_>, look: &Look, pinned: u64, finding: Finding) ->
             ("this line's live blocks", finding.saying("", advice))
         }
         None => {
-            let how = match profile.recording.scans.is_empty() {
-                true => "; MEMPROF_HOLDERS=on names their lines",
-                false => "",
-            };
+            let how = holders::settings(profile).map_or(String::new(), |it| {
+                format!("; a run with {it} names their lines")
+            });
             let advice = format!("long-lived blocks lie scattered among freed ones: {remedy}{how}");
             ("live blocks", finding.saying("", advice))
         }

@@ -123,6 +123,11 @@ impl Calls {
         calls
     }
 
+    /// Whether a stack is outside `main` and any thread's closure.
+    pub(crate) fn is_start_up(&self, stack: StackId) -> bool {
+        self.end(stack) == CallId::START_UP
+    }
+
     /// Ends each stack at the caller of its outermost wrapper.
     pub(super) fn without(mut self, wrappers: &[String]) -> Self {
         if wrappers.is_empty() {

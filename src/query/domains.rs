@@ -1,6 +1,6 @@
 //! The totals of each kind of memory.
 
-use memprof_runtime::raw::{Domain, DomainId, Snapshot};
+use memprof_runtime::raw::{Domain, DomainId, Interposed, Snapshot};
 use serde::Serialize;
 
 use super::figures::Metric;
@@ -23,6 +23,17 @@ pub struct DomainRow<'a> {
 }
 
 impl DomainRow<'_> {
+    /// Whether it is C's memory, and no more of it than std and libc take in any program.
+    pub(crate) fn is_start_up(&self, recording: &Snapshot) -> bool {
+        match recording.domains[self.id.index()].interposed {
+            Some(Interposed::Malloc) => {
+                self.peak_bytes < Some(64 << 10) && self.allocated_bytes < 1 << 20
+            }
+            Some(Interposed::Mmap) => self.peak_bytes < Some(1 << 20),
+            None => false,
+        }
+    }
+
     /// A total, which is exact in every mode, and by how much the true one can differ.
     pub(crate) fn bounded(&self, metric: Metric) -> Option<(u64, u64)> {
         match metric {

@@ -8,6 +8,7 @@ mod rise;
 mod size;
 mod split;
 mod stopping;
+pub(super) mod threads;
 mod verdict;
 mod words;
 

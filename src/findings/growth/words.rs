@@ -14,7 +14,7 @@ use crate::profile::gpu::State;
 use crate::query::buckets::{counted, merged, scaled};
 use crate::query::figures::total;
 use crate::query::gpu::keepers::Keepers;
-use crate::query::{askers, group};
+use crate::query::{askers, group, holders};
 
 pub(super) fn finding(judge: &Judge<'_>, part: &Part) -> Finding {
     let (profile, rise) = (judge.search.profile, part.rise);
@@ -92,16 +92,18 @@ pub(super) fn finding(judge: &Judge<'_>, part: &Part) -> Finding {
 }
 
 fn advice(judge: &Judge<'_>, part: &Part) -> String {
-    let is_scanned = judge.search.profile.recording.is_heap(judge.domain);
-    let scan = |words| if is_scanned { words } else { "" };
+    let profile = judge.search.profile;
+    let scan = holders::settings(profile).filter(|_| profile.recording.is_heap(judge.domain));
     match part.rise.doubled_at {
         Some(_) => format!(
             "this collection keeps doubling: remove the entries that are done with, or give it a bound. If it has one, or is a result that is being built, a longer run shows it level off{}",
-            scan("; MEMPROF_HOLDERS=on shows how full it is")
+            scan.map_or(String::new(), |it| format!(
+                "; a run with {it} shows how full it is"
+            ))
         ),
         None => format!(
             "find what keeps these blocks{} and remove them when they are done with, or give it a bound. A cache that is not yet full, or a result that is still being built, looks the same; a longer run shows it level off",
-            scan(" (MEMPROF_HOLDERS=on names it)")
+            scan.map_or(String::new(), |it| format!(" (a run with {it} names it)"))
         ),
     }
 }

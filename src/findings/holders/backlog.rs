@@ -1,6 +1,6 @@
 //! A queue that filled, because its producer was faster than its consumer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use memprof_runtime::raw::Scan;
 
@@ -64,9 +64,15 @@ pub(in crate::findings) fn find(search: &Search<'_>) -> Vec<Finding> {
     let large = fullest
         .into_values()
         .filter(|&(bytes, ..)| bytes >= search.limits.backlog_bytes);
-    large
-        .filter_map(|(_, scan, node)| judge(search, scan, node))
-        .collect()
+    let (cut_off, whole): (Vec<_>, Vec<_>) =
+        large.partition(|&(_, scan, node)| search.scans[scan].nodes[node].is_cut_off);
+    let judge = |(_, scan, node)| judge(search, scan, node);
+    let mut findings = Vec::from_iter(whole.into_iter().filter_map(judge));
+    // The room of a channel that has a finding already is the same queue.
+    let named = BTreeSet::from_iter(findings.iter().flat_map(|it| it.sites.clone()));
+    let is_new = |it: &Finding| !it.sites.iter().any(|site| named.contains(site));
+    findings.extend(cut_off.into_iter().filter_map(judge).filter(is_new));
+    findings
 }
 
 fn judge(search: &Search<'_>, fullest: usize, node: usize) -> Option<Finding> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use memprof_runtime::raw::{DomainId, RootKind};
 
-use super::{Holder, bytes_of, nodes_of, sites_below};
+use super::{Holder, bytes_of, is_cut_off, nodes_of, sites_below};
 use crate::base::order::Order;
 use crate::base::units;
 use crate::findings::{Finding, FindingKind as Kind, Severity, Stake};
@@ -134,14 +134,6 @@ fn is_passed_over([bytes, seen_gain]: [f64; 2], all: &[[f64; 2]], highest: u64) 
     let [then, all_seen] = [0, 1].map(|at| all.iter().map(|it| it[at]).sum::<f64>());
     let gain = highest as f64 - then;
     gain >= then / 32.0 && seen_gain + (gain - all_seen).max(0.0) < gain * bytes / then / 4.0
-}
-
-/// Whether most of the finding's blocks are messages that hang on a channel's room without the channel.
-fn is_cut_off(tree: &Tree<'_>, finding: &Finding) -> bool {
-    let largest = nodes_of(tree, &finding.sites).max_by_key(|it| it.1);
-    let path = largest.map_or(Vec::new(), |it| tree.path(it.0));
-    let has = |shape| path.iter().any(|&at| tree.nodes[at].shape() == Some(shape));
-    has(Shape::ChannelBlock) && !has(Shape::Channel)
 }
 
 /// The link to change in the chain to `node`: the collection whose entries multiply.

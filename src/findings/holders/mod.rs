@@ -18,6 +18,11 @@ use crate::query::sites::{self, Location};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Holder {
     pub root: String,
+    #[serde(skip)]
+    pub root_kind: RootKind,
+    /// When the scan was made that the chain is from.
+    #[serde(skip)]
+    pub scan_ns: u64,
     /// That of the link to change.
     #[serde(rename = "type")]
     pub block_type: Option<String>,
@@ -52,6 +57,8 @@ impl Holder {
         };
         Self {
             root: tree.nodes[chain[0]].name.clone(),
+            scan_ns: tree.scan.time_ns,
+            root_kind: tree.nodes[chain[0]].root,
             block_type: link(&tree.nodes[blamed]).block_type,
             path: chain[1..].iter().map(|&at| link(&tree.nodes[at])).collect(),
             blamed: chain[1..].iter().position(|&at| at == blamed).unwrap_or(0),
@@ -127,6 +134,12 @@ fn nodes_of<'a>(
 
 fn bytes_of(tree: &Tree<'_>, sites: &[SiteId]) -> u64 {
     nodes_of(tree, sites).fold(0, |sum, (_, bytes)| bytes.saturating_add(sum))
+}
+
+/// Whether the scan has most of a finding's blocks in a channel that was being dropped.
+fn is_cut_off(tree: &Tree<'_>, finding: &Finding) -> bool {
+    let largest = nodes_of(tree, &finding.sites).max_by_key(|it| it.1);
+    largest.is_some_and(|(node, _)| tree.is_cut_off(node))
 }
 
 impl Search<'_> {

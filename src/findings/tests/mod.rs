@@ -1,6 +1,7 @@
 //! Each analysis on made-up snapshots.
 
 mod growth;
+mod holders;
 mod process;
 mod sites;
 

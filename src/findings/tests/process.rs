@@ -91,23 +91,3 @@ fn pressure_needs_a_high_level_and_a_part_in_it() {
     elevated.process.thresholds = "pressure-level=elevated".into();
     elevated.only();
 }
-
-#[test]
-fn only_the_last_scan_just_before_an_exit_may_be_of_the_teardown() {
-    use crate::findings::holders::backlog::may_be_of_teardown;
-    use crate::profile::Reason;
-
-    let judged = |reason, tenths: [u64; 2]| {
-        let mut run = MadeUp::new();
-        run.process.reason = reason;
-        run.recording.scans = Vec::from(tenths.map(|it| Scan {
-            time_ns: it * SECOND / 10,
-            ..Scan::default()
-        }));
-        let profile = run.profile();
-        [0, 1].map(|at| may_be_of_teardown(&profile, &profile.recording.scans[at]))
-    };
-    assert_eq!(judged(Reason::Exit, [95, 99]), [false, true]);
-    assert_eq!(judged(Reason::Exit, [70, 80]), [false, false]);
-    assert_eq!(judged(Reason::Snapshot, [95, 99]), [false, false]);
-}

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
 use memprof_runtime::raw::{DomainId, HeldBlocks, RootKind, Scan, SiteId};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Amount, Node, Tree, roots};
 use crate::base::order::Order;
@@ -65,6 +65,31 @@ pub(super) fn tree<'a>(profile: &'a Profile, scan: &'a Scan) -> Tree<'a> {
     Tree {
         scan,
         nodes: add_up(builder.nodes),
+    }
+}
+
+/// Sets [`Node::is_cut_off`].
+pub(super) fn mark_cut_off(trees: &mut [Tree<'_>]) {
+    let rooms = |tree: &Tree<'_>, with_channel: bool| {
+        let is_channel = |&at: &usize| tree.nodes[at].shape() == Some(Shape::Channel);
+        Vec::from_iter((0..tree.nodes.len()).filter(|&at| {
+            tree.nodes[at].shape() == Some(Shape::ChannelBlock)
+                && tree.path(at).iter().any(is_channel) == with_channel
+        }))
+    };
+    // The sites, since a room that leaves a static for a stack gets another identity.
+    let mut in_channels = FxHashSet::default();
+    for tree in &*trees {
+        let sites = rooms(tree, true)
+            .into_iter()
+            .flat_map(|at| &tree.nodes[at].sites);
+        in_channels.extend(sites.map(|it| it.0));
+    }
+    for tree in trees {
+        for at in rooms(tree, false) {
+            let node = &mut tree.nodes[at];
+            node.is_cut_off = node.site().is_some_and(|it| in_channels.contains(&it));
+        }
     }
 }
 

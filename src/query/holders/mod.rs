@@ -34,6 +34,9 @@ pub(crate) struct Node<'a> {
     pub sites: Vec<(SiteId, u64)>,
     /// Equal for the same holder in different scans, even if the way to it changes.
     pub identity: u64,
+    /// Whether it is a channel's room without the channel, which another scan has. This scan came
+    /// while the channel was being dropped. Only [`all`] can tell.
+    pub is_cut_off: bool,
     pub own: Amount,
     /// With all that it holds.
     pub retained: Amount,
@@ -73,12 +76,18 @@ impl std::ops::AddAssign for Amount {
 
 /// Why the profile has no scan, and what to set, if it has none.
 pub(crate) fn absent(profile: &Profile) -> Option<String> {
-    let why = match &profile.process.no_scans {
-        Some(why) => why,
-        None if profile.recording.mode == Mode::Exact => "a scan needs MEMPROF_HOLDERS=on",
-        None => "a scan needs MEMPROF_MODE=exact and MEMPROF_HOLDERS=on",
-    };
-    profile.recording.scans.is_empty().then(|| why.into())
+    let needs = || Some(format!("a scan needs {}", settings(profile)?));
+    let why = profile.process.no_scans.clone().or_else(needs);
+    why.filter(|_| profile.recording.scans.is_empty())
+}
+
+/// What to set for a scan. Absent if the run had asked for scans.
+pub(crate) fn settings(profile: &Profile) -> Option<&'static str> {
+    let has_asked = profile.process.no_scans.is_some() || !profile.recording.scans.is_empty();
+    (!has_asked).then_some(match profile.recording.mode {
+        Mode::Exact => "MEMPROF_HOLDERS=on",
+        _ => "MEMPROF_MODE=exact and MEMPROF_HOLDERS=on",
+    })
 }
 
 /// The fullest scan for the peak, and the last for what is live.
@@ -105,7 +114,9 @@ pub(crate) fn tree(profile: &Profile, metric: Metric) -> Result<Tree<'_>, String
 /// Every scan, oldest first.
 pub(crate) fn all(profile: &Profile) -> Vec<Tree<'_>> {
     let scans = profile.recording.scans.iter();
-    scans.map(|scan| build::tree(profile, scan)).collect()
+    let mut trees = Vec::from_iter(scans.map(|scan| build::tree(profile, scan)));
+    build::mark_cut_off(&mut trees);
+    trees
 }
 
 impl Node<'_> {
@@ -135,6 +146,11 @@ impl<'a> Tree<'a> {
         }));
         path.reverse();
         path
+    }
+
+    /// Whether a node, or one that holds it, [is cut off](Node::is_cut_off).
+    pub(crate) fn is_cut_off(&self, node: usize) -> bool {
+        self.path(node).iter().any(|&at| self.nodes[at].is_cut_off)
     }
 
     /// A node and all that it holds.

@@ -67,6 +67,7 @@ pub(super) struct Page<'a> {
 struct ShownFinding {
     /// The position in its holder's path of the link to change.
     blamed_link: Option<usize>,
+    smaller_scan_ns: Option<u64>,
     #[serde(flatten)]
     finding: Finding,
 }
@@ -77,6 +78,8 @@ struct Domain<'a> {
     totals: DomainRow<'a>,
     /// What it is, if its name does not say.
     about: Option<&'static str>,
+    /// Whether the top of the page leaves it out, as the summary at exit does.
+    is_start_up: bool,
     /// Whether the figures of its sites come from samples.
     sampled: bool,
     /// Why it has no sites, and why they have no peak or live bytes.
@@ -134,6 +137,7 @@ pub(super) fn page(profile: &Profile) -> Page<'_> {
 fn shown(finding: Finding) -> ShownFinding {
     ShownFinding {
         blamed_link: finding.holder.as_ref().map(|holder| holder.blamed),
+        smaller_scan_ns: finding.smaller_scan_ns(),
         finding,
     }
 }
@@ -162,6 +166,7 @@ fn domain<'a>(
             Some(Interposed::Mmap) => Some("address space, resident or not"),
             None => (totals.id == DomainId::HOST).then_some("Rust's heap"),
         },
+        is_start_up: totals.is_start_up(recording),
         sampled: matches!(basis(Metric::Allocated), Basis::Sampled(_)),
         no_sites: basis(Metric::Allocated).absence(),
         no_held: basis(Metric::Live).absence(),

@@ -2,7 +2,6 @@
 
 use super::writer::{Text, name};
 use crate::base::units;
-use crate::findings::holders::Holder;
 use crate::findings::{self, Finding};
 use crate::profile::{Profile, shortened};
 use crate::render::report::Report;
@@ -28,8 +27,16 @@ pub(crate) fn stake(finding: &Finding) -> String {
 }
 
 /// The root, and under it a line for each link.
-fn chain(holder: &Holder, out: &mut Text) {
-    out.paragraph("     held: ", &holder.root);
+fn chain(finding: &Finding, out: &mut Text) {
+    let Some(holder) = &finding.holder else {
+        return;
+    };
+    let when = finding.smaller_scan_ns().map(units::duration);
+    let when = when.map(|it| format!(" (from the scan at {it}, which saw a part of it)"));
+    out.paragraph(
+        "     held: ",
+        &format!("{}{}", holder.root, when.unwrap_or_default()),
+    );
     for link in &holder.path {
         let what = link.block_type.as_deref().unwrap_or("blocks");
         let count = units::counted(link.blocks, "block");
@@ -51,7 +58,7 @@ pub(super) fn section(report: &Report<'_>, out: &mut Text) {
         let weight = format!("{} severity, {} at stake", finding.severity, stake(finding));
         out.paragraph("     ", &weight);
         out.paragraph("     seen: ", &finding.evidence);
-        finding.holder.iter().for_each(|holder| chain(holder, out));
+        chain(finding, out);
         out.paragraph("     do:   ", &finding.advice);
     }
     out.more(report.findings.len().saturating_sub(MAX_FINDINGS));

@@ -29,7 +29,7 @@ pub(crate) fn text(profile: &Profile) -> String {
 pub(super) fn around(profile: &Profile, finding: Vec<String>) -> String {
     let mut rows = domains::table(&profile.recording);
     rows.retain(|row| row.id == DomainId::HOST || row.allocations > 0 || row.live_bytes > Some(0));
-    rows.retain(|row| !is_start_up(profile, row));
+    rows.retain(|row| !row.is_start_up(&profile.recording));
     if rows.is_empty() {
         return "memprof: nothing was recorded\n".into();
     }
@@ -38,7 +38,8 @@ pub(super) fn around(profile: &Profile, finding: Vec<String>) -> String {
     if remarks.len() > MAX_REMARKS {
         let more = remarks.len() - MAX_REMARKS;
         remarks.truncate(MAX_REMARKS);
-        remarks[MAX_REMARKS - 1] += &format!(" ({more} more in `memprof report`)");
+        let more = units::counted(more as u64, "more note");
+        remarks[MAX_REMARKS - 1] += &format!(" (`memprof report` has {more})");
     }
     remarks.push(cells::own_memory(&profile.recording.own_memory));
     rows.truncate(MAX_DOMAINS);
@@ -59,17 +60,6 @@ pub(super) fn around(profile: &Profile, finding: Vec<String>) -> String {
         out.remark(&remark);
     }
     out.0
-}
-
-/// Whether it is C's memory, and no more of it than std and libc take in any program.
-fn is_start_up(profile: &Profile, row: &DomainRow<'_>) -> bool {
-    match profile.recording.domains[row.id.index()].interposed {
-        Some(Interposed::Malloc) => {
-            row.peak_bytes < Some(64 << 10) && row.allocated_bytes < 1 << 20
-        }
-        Some(Interposed::Mmap) => row.peak_bytes < Some(1 << 20),
-        None => false,
-    }
 }
 
 fn totals(profile: &Profile, row: &DomainRow<'_>) -> String {
@@ -211,11 +201,7 @@ mod tests {
                 summary.contains("1.00 KiB  50.0%  of the peak"),
                 "{summary}"
             );
-            assert_eq!(
-                summary.contains("more in `memprof report`"),
-                count > 2,
-                "{summary}"
-            );
+            assert_eq!(summary.contains("more note"), count > 2, "{summary}");
         }
     }
 }

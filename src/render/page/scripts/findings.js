@@ -33,7 +33,7 @@ function showFinding({ element }) {
 }
 
 /** From the root to the blocks, with the line that made each link. The link to change stands out. */
-function holderChain({ holder, blamed_link: blamed }) {
+function holderChain({ holder, blamed_link: blamed, smaller_scan_ns: scanned }) {
   const link = (it, at) =>
     el(
       at === blamed ? "li.blamed" : "li",
@@ -43,7 +43,8 @@ function holderChain({ holder, blamed_link: blamed }) {
       el("span", "made in ", el("code", it.function), ` ${position(it)}`),
     );
   const root = holder.root === "[unreachable]" ? el("span", "No root holds them") : [el("span", "Held by"), el("code", holder.root)];
-  return el("ol.chain", el("li", root), holder.path.map(link));
+  const when = scanned != null && el("span", `from the scan at ${duration(scanned)}, which saw a part of it`);
+  return el("ol.chain", el("li", root, when), holder.path.map(link));
 }
 
 function findingItem(finding) {

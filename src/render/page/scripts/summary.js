@@ -1,5 +1,9 @@
 // The top of the page: the first finding, the totals, what holds the peak and what keeps growing.
 
+// The little that std and libc take from C in any program is left to the sections below.
+const mainDomains = profile.domains.filter((domain) => !domain.is_start_up);
+const namesDomains = mainDomains.length > 1;
+
 function heading() {
   const started = new Date(profile.started_unix_ms).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
   const facts = [`${profile.mode} mode`, `${duration(profile.taken_ns)} recorded`, `pid ${profile.pid}`, started];
@@ -8,7 +12,7 @@ function heading() {
 }
 
 function summarySection() {
-  return [firstFindingCard(), el(".card", profile.domains.map(totals)), el(".pair", peakCard(), growingCard()), otherFindingsCard()];
+  return [firstFindingCard(), el(".card", mainDomains.map(totals)), el(".pair", peakCard(), growingCard()), otherFindingsCard()];
 }
 
 const tile = (name, value, remark) => el(".tile", el("dt", name), el("dd", el("b", value), el("small", remark)));
@@ -29,7 +33,7 @@ function totals(domain) {
     tile("Allocations", count(allocations), rate),
     (domain.id === 0 && residentTile()) || gauge("Resident", "RSS") || gauge("Reserved", "Reserved") || (domain.id === 0 && tile("RSS", "–", "the system gave none")),
   );
-  return el(hasDomains ? ".totals.named-totals" : ".totals", hasDomains && el("div", el("h3", domain.name), el("small", domain.about)), tiles);
+  return el(namesDomains ? ".totals.named-totals" : ".totals", namesDomains && el("div", el("h3", domain.name), el("small", domain.about)), tiles);
 }
 
 function residentTile() {
@@ -54,28 +58,28 @@ function largest(domain, metric, limit) {
 function peakCard() {
   const list = (domain) => {
     if (domain.no_held) return empty(sentence(domain.no_held));
-    const rows = largest(domain, "bytes_at_peak", hasDomains ? 3 : 5);
+    const rows = largest(domain, "bytes_at_peak", namesDomains ? 3 : 5);
     if (!rows.length) return empty(domain.peak_bytes ? "No block of the peak was sampled." : "Nothing was held.");
     const lines = rows.map((row) => rankedLine(row, "bytes_at_peak", domain.peak_bytes));
     // A line that holds most of the peak says more with what it called.
     if (rows[0].bytes_at_peak > domain.peak_bytes / 2 && rows[0].makers.length) lines[0].append(makerList(rows[0]));
     return el("ol.ranking", lines);
   };
-  return card("What holds the peak", null, profile.domains.map((domain) => (domain.id === 0 || domain.allocations > 0) && [hasDomains && el("h4", domain.name), list(domain)]));
+  return card("What holds the peak", null, mainDomains.map((domain) => (domain.id === 0 || domain.allocations > 0) && [namesDomains && el("h4", domain.name), list(domain)]));
 }
 
 function growingCard() {
   const growing = profile.findings.filter((it) => it.kind === "growth" && it.site).slice(0, 5);
   const line = (finding) => {
     const row = rowOf(finding);
-    const value = el("span.value", el("b", stake(finding)), hasDomains && el("small", finding.domain));
+    const value = el("span.value", el("b", stake(finding)), namesDomains && el("small", finding.domain));
     return el("li", button([symbolName(finding.site), row && sparkline(row), value], () => showFinding(finding)));
   };
-  const seen = profile.domains.filter((domain) => !domain.no_held);
+  const seen = mainDomains.filter((domain) => !domain.no_held);
   const live = (domain) => {
-    const rows = largest(domain, "live_bytes", hasDomains ? 2 : 3).filter((row) => !growing.some((it) => rowOf(it) === row));
+    const rows = largest(domain, "live_bytes", namesDomains ? 2 : 3).filter((row) => !growing.some((it) => rowOf(it) === row));
     const lines = rows.map((row) => rankedLine(row, "live_bytes", domain.live_bytes));
-    return lines.length > 0 && [el("h4", `Still live ${profile.moment}${hasDomains ? `, ${domain.name}` : ""}`), el("ol.ranking.quiet", lines)];
+    return lines.length > 0 && [el("h4", `Still live ${profile.moment}${namesDomains ? `, ${domain.name}` : ""}`), el("ol.ranking.quiet", lines)];
   };
   const lists = growing.length < 3 ? seen.map(live).filter(Boolean) : [];
   const tooShort = profile.too_short_for_growth;
@@ -87,7 +91,7 @@ function growingCard() {
     "What keeps growing",
     null,
     growing.length ? el("ol.ranking.growing", growing.map(line)) : seen.length > 0 && none,
-    profile.domains.map((domain) => domain.no_held && empty(sentence(domain.no_held))),
+    mainDomains.map((domain) => domain.no_held && empty(sentence(domain.no_held))),
     lists,
     lists.length > 0 && note("Memory that is still live is not by itself a leak."),
   );

@@ -36,6 +36,7 @@ hunts! {
     regrowth_advice,
     slack_cache,
     sqlite_leak,
+    thread_leak,
     timeout_task,
     uneven_map,
 }

@@ -80,6 +80,7 @@ fn a_period_is_judged_by_itself() {
     let json = test_support::json(&profile);
     let change = &json["period"]["sites"][0];
     assert_eq!(change["last_bytes"], 50_000_000);
+    assert_eq!(change["highest_bytes"], 50_000_000);
     let before = change["first_bytes"].as_u64().unwrap();
     assert!(before > 0);
     assert_near(
@@ -100,4 +101,32 @@ fn leaks_that_are_kept_elsewhere_need_no_scan() {
     ] {
         Hunt(line, &[]).finds("growth", |it, _| is_at(it, function, bytes, 5));
     }
+}
+
+#[test]
+fn threads_that_never_end_are_named_at_their_spawn() {
+    let scanned = [("MEMPROF_HOLDERS", "on")];
+    for (line, settings) in [("thread_leak", &[][..]), ("+malloc thread_leak", &scanned)] {
+        Hunt(line, settings).finds("growth", |it, report| {
+            assert_has(it["site"]["function"].as_str().unwrap(), &["::watch"]);
+            assert_near(&it["figures"]["threads"], 600, 10);
+            // Each has touched a page of its stack at least.
+            assert!(it["bytes_at_stake"].as_u64() > Some(540 * 4096));
+            assert!(report["findings"][1].is_null());
+            // The bound for each thread would add up to far more than was ever allocated.
+            assert!(report.host("peak_error_bytes") < report.host("allocated_bytes"));
+        });
+    }
+    Hunt("thread_leak", &[("MEMPROF_MODE", "counters")]).finds("growth", |it, _| {
+        assert_has(it["advice"].as_str().unwrap(), &["MEMPROF_MODE=exact"]);
+    });
+    Hunt("thread_leak", &[]).is_mended();
+}
+
+#[test]
+fn the_advice_names_every_setting_that_a_scan_needs() {
+    let needs = "MEMPROF_MODE=exact and MEMPROF_HOLDERS=on";
+    Hunt("leak_then_idle 0", &[("MEMPROF_MODE", "sampled")]).finds("growth", |it, _| {
+        assert_has(it["advice"].as_str().unwrap(), &[needs])
+    });
 }

@@ -1,0 +1,83 @@
+//! The findings that rest on scans.
+
+use super::*;
+use crate::findings::holders::backlog::may_be_of_teardown;
+use crate::profile::Reason;
+use crate::profile::types::{BlockType, Shape};
+
+/// A channel of 1,000 messages a second. Each scan is a time, and whether it has the channel.
+fn filling_channel(scans: &[(u64, bool)]) -> MadeUp {
+    let mut run = MadeUp::new();
+    let parts = [
+        ("app::subscribe@1", held(1, 512), Shape::Channel),
+        ("app::publish@2", held(250, KIB), Shape::ChannelBlock),
+        ("app::event@3", held(8000, 8 * KIB), Shape::Vec),
+    ];
+    for (position, (stack, site, shape)) in (0..).zip(parts) {
+        run.site(stack, site);
+        run.names.types.sites.push(Some(position));
+        run.names.types.list.push(BlockType {
+            name: format!("{shape:?}"),
+            ambiguous: false,
+            shape,
+            future_of: None,
+        });
+    }
+    for &(second, has_channel) in scans {
+        let links = [
+            (0, 1, 512),
+            (1, 31 * second, KIB),
+            (2, 1000 * second, 8 * KIB),
+        ];
+        let links = (0_u32..).zip(&links[usize::from(!has_channel)..]);
+        let nodes = links.map(|(at, &(site, blocks, size))| HeldBlocks {
+            parent: at.checked_sub(1),
+            site: Some(SiteId(site)),
+            blocks,
+            bytes: blocks * size,
+            ..HeldBlocks::default()
+        });
+        run.recording.scans.push(Scan {
+            time_ns: second * SECOND,
+            roots: vec![Root {
+                kind: RootKind::Frame,
+                ..Root::default()
+            }],
+            nodes: nodes.collect(),
+            ..Scan::default()
+        });
+    }
+    run
+}
+
+#[test]
+fn a_channel_that_a_scan_caught_being_dropped_is_one_backlog_at_its_maker() {
+    let run = filling_channel(&[(4, true), (6, true), (8, false)]);
+    assert_eq!(run.found(), ["backlog app::subscribe@1"]);
+    assert!(run.only().bytes().unwrap() >= 8000 * 8 * KIB);
+    assert_eq!(run.only().smaller_scan_ns(), Some(6 * SECOND));
+}
+
+#[test]
+fn a_backlog_is_found_if_it_came_after_the_last_scan_that_has_the_channel() {
+    for scans in [&[(0, true), (8, false)][..], &[(8, false)]] {
+        assert_eq!(filling_channel(scans).found(), ["backlog app::publish@2"]);
+    }
+}
+
+#[test]
+fn only_the_last_scan_just_before_an_exit_may_be_of_the_teardown() {
+    let judged = |reason, tenths: [u64; 2]| {
+        let mut run = MadeUp::new();
+        run.process.reason = reason;
+        run.recording.scans = Vec::from(tenths.map(|it| Scan {
+            time_ns: it * SECOND / 10,
+            ..Scan::default()
+        }));
+        let profile = run.profile();
+        [0, 1].map(|at| may_be_of_teardown(&profile, &profile.recording.scans[at]))
+    };
+    assert_eq!(judged(Reason::Exit, [95, 99]), [false, true]);
+    assert_eq!(judged(Reason::Exit, [70, 80]), [false, false]);
+    assert_eq!(judged(Reason::Snapshot, [95, 99]), [false, false]);
+}
