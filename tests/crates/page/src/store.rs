@@ -28,7 +28,9 @@ static STARTED: Barrier = Barrier::new(2);
 
 fn main() {
     #[cfg(unix)]
-    foreign::take();
+    if std::env::var_os("RUST_ONLY").is_none() {
+        foreign::take();
+    }
     reserve_captions();
     for id in 0..10 {
         remember(id, develop());

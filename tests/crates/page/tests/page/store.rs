@@ -1,5 +1,7 @@
 //! What the memory is, who holds it, and what the resident set is made of.
 
+use test_support::Program;
+
 use crate::reader::Reader;
 
 const HOLDERS: &str = "#holders tr.row";
@@ -111,4 +113,15 @@ fn a_scan_that_is_partial_or_absent_says_so() {
         page.assert_reads("#holders", &["was not scanned", "exact"]);
         page.assert_reads("#types tr.row", &["Vec<photo_store::Pixel> ~", "MiB ±"]);
     });
+}
+
+#[test]
+fn the_top_has_the_memory_of_c_only_if_the_program_takes_some() {
+    let program = || Program::new(env!("CARGO_BIN_EXE_photo-store"));
+    for (program, domains) in [(program(), 3), (program().envs(&[("RUST_ONLY", "1")]), 1)] {
+        crate::at_the_page_of(&program.run().succeeded(), |page| {
+            assert_eq!(page.texts("#summary .totals").len(), domains);
+            page.assert_reads("#sites", &["malloc"]);
+        });
+    }
 }
