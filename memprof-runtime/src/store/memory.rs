@@ -100,12 +100,12 @@ impl<T> Drop for Pages<T> {
     }
 }
 
-/// The addresses of the mappings that are listed.
+/// The whole pages of the mappings that are listed.
 pub(crate) fn mapped_ranges() -> impl Iterator<Item = std::ops::Range<usize>> {
     let listed = MAPPINGS.iter().take(MAPPING_COUNT.load(Relaxed));
     listed.map(|(address, length)| {
         let (length, start) = (length.load(Acquire), address.load(Relaxed));
-        start..start + length
+        start..start + length.next_multiple_of(sys::page_size())
     })
 }
 
@@ -159,5 +159,18 @@ impl<T: Atomics + 'static> Slots<T> {
         // SAFETY: `old` is one whole mapping (or empty), and `T` may turn to zeros.
         unsafe { discard(old.as_ptr().cast(), size_of_val(old)) };
         Some(new)
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mapping_counts_to_the_end_of_its_last_page() {
+        let page = sys::page_size();
+        let start = zeroed_slice::<u8>(page + 1).unwrap().as_ptr().addr();
+        let listed = mapped_ranges().find(|it| it.start == start);
+        assert_eq!(listed, Some(start..start + 2 * page));
     }
 }

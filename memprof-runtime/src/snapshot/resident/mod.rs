@@ -91,11 +91,7 @@ impl Parts {
 
         // The kernel may list any of these as one mapping with the stack below it.
         let mut known = Vec::from_iter(store::mapped_ranges());
-        let mut starts = Vec::from_iter(
-            known
-                .iter()
-                .map(|it| it.end.next_multiple_of(sys::page_size())),
-        );
+        let mut starts = Vec::from_iter(known.iter().map(|it| it.end));
         for (site, pages, _) in malloc::live_mappings().filter(|it| !it.2) {
             let parts = regions.within(pages.clone());
             let anonymous = parts.filter(|it| !matches!(it.1, Kind::Inaccessible | Kind::File(_)));
