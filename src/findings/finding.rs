@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::FindingKind;
 use super::callers::Caller;
+use super::growth::threads::is_of_threads;
 use super::holders::Holder;
 use crate::profile::{Profile, printable};
 use crate::query::sites::{self, Location};
@@ -169,7 +170,9 @@ impl Finding {
     pub(crate) fn smaller_scan_ns(&self) -> Option<u64> {
         let (holder, stake) = (self.holder.as_ref()?, self.bytes_at_stake?);
         let seen = holder.path.first()?.retained_bytes;
-        (self.kind != FindingKind::Retention && seen < stake - stake / 10).then_some(holder.scan_ns)
+        // What these two put at stake is not in blocks.
+        let is_in_blocks = self.kind != FindingKind::Retention && !is_of_threads(self);
+        (is_in_blocks && seen < stake - stake / 10).then_some(holder.scan_ns)
     }
 
     /// The bytes or the allocations at stake.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use memprof_runtime::raw::SiteId;
+use memprof_runtime::raw::{Mode, SiteId};
 
 use super::size;
 use super::split::Part;
@@ -197,8 +197,13 @@ pub(super) fn doubt(judge: &Judge<'_>, part: &Part, doubt: Doubt) -> String {
             "a collection grew to {gain}, which may be a list of results; a run with more input would tell"
         ),
         Doubt::NoLine => format!(
-            "the live bytes rose by {}, but no line stands out; MEMPROF_MODE=exact, or a smaller MEMPROF_SAMPLE_BYTES, would tell",
-            units::bytes(rise.gain())
+            "the live bytes of {} rose by {}, but no line stands out; MEMPROF_MODE=exact{} would tell",
+            profile.recording.domains[judge.domain.index()].name,
+            units::bytes(rise.gain()),
+            match profile.recording.mode {
+                Mode::Sampled => ", or a smaller MEMPROF_SAMPLE_BYTES,",
+                _ => "",
+            }
         ),
     };
     format!("{}: {why}", place.unwrap_or_default())

@@ -355,7 +355,8 @@ fn what_cannot_be_told_is_said_with_what_would_tell() {
     (run.recording.mode, run.recording.sample_bytes) = (Mode::Sampled, Some(512 * KIB));
     run.shape("app::a@1", |t| 2000.0 * t, 50);
     run.working(|_| true);
-    assert!(run.gaps().contains("no line stands out"));
+    let gaps = run.gaps();
+    assert!(gaps.contains("of host rose") && gaps.contains("no line stands out"));
 }
 
 #[test]

@@ -30,6 +30,15 @@ pub(super) fn name(profile: &Profile, root: &Root, held: Option<SiteId>) -> Stri
     }
 }
 
+impl super::Node<'_> {
+    /// The function whose frame this root is.
+    pub(crate) fn function(&self) -> Option<&str> {
+        let is_frame = self.parent.is_none() && self.root == RootKind::Frame;
+        let owner = self.name.strip_prefix("stack of ").filter(|_| is_frame)?;
+        (!owner.starts_with("thread ")).then_some(owner)
+    }
+}
+
 /// A stack and its callers, innermost first.
 fn calls(profile: &Profile, stack: StackId) -> impl Iterator<Item = StackId> + Clone {
     let caller = |stack: &StackId| Some(profile.recording.stacks.get(stack.index())?.parent);

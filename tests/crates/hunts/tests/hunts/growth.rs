@@ -117,10 +117,29 @@ fn threads_that_never_end_are_named_at_their_spawn() {
             assert!(report.host("peak_error_bytes") < report.host("allocated_bytes"));
         });
     }
-    Hunt("thread_leak", &[("MEMPROF_MODE", "counters")]).finds("growth", |it, _| {
-        assert_has(it["advice"].as_str().unwrap(), &["MEMPROF_MODE=exact"]);
-    });
     Hunt("thread_leak", &[]).is_mended();
+}
+
+#[test]
+fn a_scan_says_where_leaked_threads_wait_and_for_what() {
+    Hunt("thread_leak", &[("MEMPROF_HOLDERS", "on")]).finds("growth", |it, _| {
+        assert_has(it["evidence"].as_str().unwrap(), &["::wait_for_stop"]);
+        assert_has(it["holder"]["root"].as_str().unwrap(), &["::WATCHERS"]);
+        assert_has(it["advice"].as_str().unwrap(), &["::WATCHERS"]);
+    });
+}
+
+#[test]
+fn the_signal_stacks_of_threads_are_no_growth_of_their_own() {
+    let counters = [("MEMPROF_MODE", "counters")];
+    Hunt("+malloc thread_leak", &counters).finds("growth", |it, report| {
+        assert_has(it["advice"].as_str().unwrap(), &["MEMPROF_MODE=exact"]);
+        assert!(report["findings"][1].is_null());
+    });
+    // This is too brief for the threads to be judged, but not for their mappings.
+    Hunt("+malloc thread_leak 120", &[]).each_run("flawed", |report| {
+        assert!(report["findings"][0]["domain"] != "mmap");
+    });
 }
 
 #[test]
