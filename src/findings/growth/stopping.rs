@@ -40,6 +40,8 @@ impl Curve<'_> {
         let mut work = [(); 2].map(|()| vec![0.0; self.series.len()]);
         // Freeing takes time too, and is no sign that the blocks were of use.
         let mut teardown = usual.active / 4.0 + usual.cpu.unwrap_or(0.0) / 2.0;
+        // So does shutting down, which a server does when its load has long been over.
+        let mut has_woken = false;
         for at in rise.first + 1..self.series.len() {
             let step = self.between(at - 1, at);
             let (mut active, mut effort) = match (usual.allocations, step.cpu) {
@@ -48,9 +50,12 @@ impl Curve<'_> {
                 (_, Some(_)) => (step.active, 0.0),
                 (_, None) => (step.active, step.active),
             };
+            if at > rise.top && !has_woken && step.time >= step.active + 2.0 * WAKING_NS {
+                (has_woken, teardown) = (true, teardown + WAKING_NS);
+            }
             if self.series[at] == self.series[at - 1] && !step.is_work(usual) {
                 (active, effort) = (0.0, 0.0);
-            } else if at > rise.last {
+            } else if at > rise.last || has_woken {
                 let excused =
                     active.min(teardown.max(if at == rise.last + 1 { active } else { 0.0 }));
                 (active, teardown) = (active - excused, teardown - excused);

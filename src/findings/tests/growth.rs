@@ -314,6 +314,30 @@ fn idle_time_changes_nothing_and_work_does() {
 }
 
 #[test]
+fn waking_from_an_idle_spell_to_shut_down_hides_no_leak() {
+    // It leaks for 1.5 s. The last step has the rest of the idle spell, and then this much work.
+    let found = |work_ns: u64| {
+        let mut run = MadeUp::new();
+        run.shape("app::a@1", |t| 50_000.0 * t.min(0.15), 501);
+        run.working(|t| t <= 0.15);
+        run.recording.history.drain(77..500);
+        let work = run.recording.history[77].work.as_mut().unwrap();
+        work.active_ns += work_ns.max(SECOND / 10);
+        // The load used a hundredth of a processor.
+        for (at, point) in run.recording.history.iter_mut().enumerate() {
+            let work = point.work.as_mut().unwrap();
+            let load_ns = work.active_ns.min(3 * SECOND / 2);
+            work.cpu_ns = Some(load_ns / 100 + if at == 77 { work_ns } else { 0 });
+        }
+        run.found()
+    };
+    for work_ns in [SECOND / 25, SECOND / 4] {
+        assert_eq!(found(work_ns), ["growth app::a@1"]);
+    }
+    assert_eq!(found(SECOND), [""; 0]);
+}
+
+#[test]
 fn a_late_rise_is_a_leak_if_the_earlier_work_goes_on() {
     let mut run = MadeUp::new();
     run.shape("app::a@1", |t| 9000.0 * (t - 0.9).max(0.0), 96);
