@@ -65,7 +65,7 @@ pub(in crate::findings) fn find(search: &Search<'_>) -> Vec<Finding> {
         .into_values()
         .filter(|&(bytes, ..)| bytes >= search.limits.backlog_bytes);
     let (cut_off, whole): (Vec<_>, Vec<_>) =
-        large.partition(|&(_, scan, node)| search.scans[scan].nodes[node].is_cut_off);
+        large.partition(|&(_, scan, node)| search.scans[scan].nodes[node].cut_off_from.is_some());
     let judge = |(_, scan, node)| judge(search, scan, node);
     let mut findings = Vec::from_iter(whole.into_iter().filter_map(judge));
     // The room of a channel that has a finding already is the same queue.

@@ -55,13 +55,26 @@ impl Holder {
             blocks: node.own.blocks,
             retained_bytes: node.retained.bytes,
         };
+        let (mut path, mut blamed_link) = (Vec::new(), 0);
+        for &at in &chain[1..] {
+            let node = &tree.nodes[at];
+            if at == blamed {
+                blamed_link = path.len();
+            }
+            path.extend(node.cut_off_from.map(|maker| Link {
+                location: sites::location(profile, maker),
+                blocks: 1,
+                ..link(node)
+            }));
+            path.push(link(node));
+        }
         Self {
             root: tree.nodes[chain[0]].name.clone(),
             scan_ns: tree.scan.time_ns,
             root_kind: tree.nodes[chain[0]].root,
             block_type: link(&tree.nodes[blamed]).block_type,
-            path: chain[1..].iter().map(|&at| link(&tree.nodes[at])).collect(),
-            blamed: chain[1..].iter().position(|&at| at == blamed).unwrap_or(0),
+            path,
+            blamed: blamed_link,
         }
     }
 
@@ -150,7 +163,8 @@ impl Search<'_> {
         [blamed, end, shown]: [usize; 3],
         bytes: u64,
     ) -> Option<Finding> {
-        let site = tree.nodes[shown].site()?;
+        let shown = &tree.nodes[shown];
+        let site = shown.cut_off_from.or(shown.site())?;
         let domain = self.profile.recording.sites[site.index()].place.domain;
         let sites = [site].into_iter().chain(sites_below(tree, blamed));
         Some(Finding {

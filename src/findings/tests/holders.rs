@@ -60,9 +60,16 @@ fn a_channel_that_a_scan_caught_being_dropped_is_one_backlog_at_its_maker() {
 
 #[test]
 fn a_backlog_is_found_if_it_came_after_the_last_scan_that_has_the_channel() {
-    for scans in [&[(0, true), (8, false)][..], &[(8, false)]] {
-        assert_eq!(filling_channel(scans).found(), ["backlog app::publish@2"]);
-    }
+    let run = filling_channel(&[(0, true), (8, false)]);
+    assert_eq!(run.found(), ["backlog app::subscribe@1"]);
+    let holder = run.only().holder.unwrap();
+    let lines = Vec::from_iter(holder.path.iter().flat_map(|it| it.location.line));
+    assert_eq!((lines, holder.blamed), (vec![1, 2, 3], 0));
+    // No scan has the channel, so its room is all that is known.
+    assert_eq!(
+        filling_channel(&[(8, false)]).found(),
+        ["backlog app::publish@2"]
+    );
 }
 
 #[test]

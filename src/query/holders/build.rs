@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
 use memprof_runtime::raw::{DomainId, HeldBlocks, RootKind, Scan, SiteId};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Amount, Node, Tree, roots};
 use crate::base::order::Order;
@@ -68,27 +68,27 @@ pub(super) fn tree<'a>(profile: &'a Profile, scan: &'a Scan) -> Tree<'a> {
     }
 }
 
-/// Sets [`Node::is_cut_off`].
+/// Sets [`Node::cut_off_from`].
 pub(super) fn mark_cut_off(trees: &mut [Tree<'_>]) {
-    let rooms = |tree: &Tree<'_>, with_channel: bool| {
+    let rooms = |tree: &Tree<'_>| {
+        let is_room = |&at: &usize| tree.nodes[at].shape() == Some(Shape::ChannelBlock);
         let is_channel = |&at: &usize| tree.nodes[at].shape() == Some(Shape::Channel);
-        Vec::from_iter((0..tree.nodes.len()).filter(|&at| {
-            tree.nodes[at].shape() == Some(Shape::ChannelBlock)
-                && tree.path(at).iter().any(is_channel) == with_channel
-        }))
+        let with_channel = |at| (at, tree.path(at).into_iter().rfind(is_channel));
+        Vec::from_iter((0..tree.nodes.len()).filter(is_room).map(with_channel))
     };
-    // The sites, since a room that leaves a static for a stack gets another identity.
-    let mut in_channels = FxHashSet::default();
+    // By site, since a room that leaves a static for a stack gets another identity.
+    let mut makers = FxHashMap::default();
     for tree in &*trees {
-        let sites = rooms(tree, true)
-            .into_iter()
-            .flat_map(|at| &tree.nodes[at].sites);
-        in_channels.extend(sites.map(|it| it.0));
+        for (room, channel) in rooms(tree) {
+            if let Some(maker) = channel.and_then(|at| tree.nodes[at].site()) {
+                makers.extend(tree.nodes[room].sites.iter().map(|it| (it.0, maker)));
+            }
+        }
     }
     for tree in trees {
-        for at in rooms(tree, false) {
-            let node = &mut tree.nodes[at];
-            node.is_cut_off = node.site().is_some_and(|it| in_channels.contains(&it));
+        for (room, _) in rooms(tree).into_iter().filter(|it| it.1.is_none()) {
+            let node = &mut tree.nodes[room];
+            node.cut_off_from = node.site().and_then(|it| makers.get(&it).copied());
         }
     }
 }

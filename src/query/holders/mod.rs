@@ -34,9 +34,9 @@ pub(crate) struct Node<'a> {
     pub sites: Vec<(SiteId, u64)>,
     /// Equal for the same holder in different scans, even if the way to it changes.
     pub identity: u64,
-    /// Whether it is a channel's room without the channel, which another scan has. This scan came
-    /// while the channel was being dropped. Only [`all`] can tell.
-    pub is_cut_off: bool,
+    /// If it is a channel's room without the channel: where another scan says that the channel was
+    /// made. This scan came while it was being dropped. Only [`all`] can tell.
+    pub cut_off_from: Option<SiteId>,
     pub own: Amount,
     /// With all that it holds.
     pub retained: Amount,
@@ -148,9 +148,11 @@ impl<'a> Tree<'a> {
         path
     }
 
-    /// Whether a node, or one that holds it, [is cut off](Node::is_cut_off).
+    /// Whether a node, or one that holds it, [is cut off](Node::cut_off_from).
     pub(crate) fn is_cut_off(&self, node: usize) -> bool {
-        self.path(node).iter().any(|&at| self.nodes[at].is_cut_off)
+        self.path(node)
+            .iter()
+            .any(|&at| self.nodes[at].cut_off_from.is_some())
     }
 
     /// A node and all that it holds.
