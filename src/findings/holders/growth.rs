@@ -144,7 +144,11 @@ fn blame(tree: &Tree<'_>, earlier: Option<&Tree<'_>>, node: usize) -> usize {
             && earlier.is_none_or(|earlier| blocks(earlier) as f64 * 1.3 <= blocks(tree) as f64)
     };
     let path = tree.path(node);
-    let Some(&entries) = path.iter().find(multiplies) else {
+    // A runtime's own blocks lie above its tasks. Their number depends on the way that a scan took.
+    let is_task = |&at: &usize| tree.nodes[at].shape() == Some(Shape::Task);
+    let above_tasks = &path[..path.iter().position(is_task).unwrap_or(0)];
+    let is_runtimes = |at: &usize| above_tasks.contains(at) && tree.nodes[*at].block_type.is_none();
+    let Some(&entries) = path.iter().filter(|it| !is_runtimes(it)).find(multiplies) else {
         return node;
     };
     let above = tree.nodes[entries]

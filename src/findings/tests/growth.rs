@@ -55,7 +55,12 @@ impl MadeUp {
         super::super::coverage(&self.profile()).gaps.join("\n")
     }
 
-    fn shape(&mut self, stack: &str, shape: impl FnMut(f64) -> f64, points: u32) -> SiteId {
+    pub(super) fn shape(
+        &mut self,
+        stack: &str,
+        shape: impl FnMut(f64) -> f64,
+        points: u32,
+    ) -> SiteId {
         let times = (0..points).map(|at| f64::from(at) / f64::from(points - 1));
         self.series(stack, &times.map(shape).collect::<Vec<_>>(), false)
     }

@@ -5,39 +5,31 @@ use crate::findings::holders::backlog::may_be_of_teardown;
 use crate::profile::Reason;
 use crate::profile::types::{BlockType, Shape};
 
-/// A channel of 1,000 messages a second. Each scan is a time, and whether it has the channel.
-fn filling_channel(scans: &[(u64, bool)]) -> MadeUp {
-    let mut run = MadeUp::new();
-    let parts = [
-        ("app::subscribe@1", held(1, 512), Shape::Channel),
-        ("app::publish@2", held(250, KIB), Shape::ChannelBlock),
-        ("app::event@3", held(8000, 8 * KIB), Shape::Vec),
-    ];
-    for (position, (stack, site, shape)) in (0..).zip(parts) {
-        run.site(stack, site);
-        run.names.types.sites.push(Some(position));
-        run.names.types.list.push(BlockType {
+impl MadeUp {
+    /// Gives the next site that has no type yet a type of this shape, or none.
+    fn typed(&mut self, shape: Option<Shape>) {
+        let types = &mut self.names.types;
+        types.sites.push(shape.map(|_| types.list.len() as u32));
+        types.list.extend(shape.map(|shape| BlockType {
             name: format!("{shape:?}"),
             ambiguous: false,
             shape,
             future_of: None,
-        });
+        }));
     }
-    for &(second, has_channel) in scans {
-        let links = [
-            (0, 1, 512),
-            (1, 31 * second, KIB),
-            (2, 1000 * second, 8 * KIB),
-        ];
-        let links = (0_u32..).zip(&links[usize::from(!has_channel)..]);
-        let nodes = links.map(|(at, &(site, blocks, size))| HeldBlocks {
-            parent: at.checked_sub(1),
-            site: Some(SiteId(site)),
-            blocks,
-            bytes: blocks * size,
-            ..HeldBlocks::default()
-        });
-        run.recording.scans.push(Scan {
+
+    /// A scan in which each link holds the next. A link is a site, its blocks and their size.
+    fn scan(&mut self, second: u64, links: &[(u32, u64, u64)]) {
+        let nodes = (0_u32..)
+            .zip(links)
+            .map(|(at, &(site, blocks, size))| HeldBlocks {
+                parent: at.checked_sub(1),
+                site: Some(SiteId(site)),
+                blocks,
+                bytes: blocks * size,
+                ..HeldBlocks::default()
+            });
+        self.recording.scans.push(Scan {
             time_ns: second * SECOND,
             roots: vec![Root {
                 kind: RootKind::Frame,
@@ -47,7 +39,46 @@ fn filling_channel(scans: &[(u64, bool)]) -> MadeUp {
             ..Scan::default()
         });
     }
+}
+
+/// A channel of 1,000 messages a second. Each scan is a time, and whether it has the channel.
+fn filling_channel(scans: &[(u64, bool)]) -> MadeUp {
+    let mut run = MadeUp::new();
+    let parts = [
+        ("app::subscribe@1", held(1, 512), Shape::Channel),
+        ("app::publish@2", held(250, KIB), Shape::ChannelBlock),
+        ("app::event@3", held(8000, 8 * KIB), Shape::Vec),
+    ];
+    for (stack, site, shape) in parts {
+        run.site(stack, site);
+        run.typed(Some(shape));
+    }
+    for &(second, has_channel) in scans {
+        let links = [
+            (0, 1, 512),
+            (1, 31 * second, KIB),
+            (2, 1000 * second, 8 * KIB),
+        ];
+        run.scan(second, &links[usize::from(!has_channel)..]);
+    }
     run
+}
+
+#[test]
+fn tasks_that_pile_up_are_blamed_and_not_the_runtime_above_them() {
+    let mut run = MadeUp::new();
+    run.site("app::run@1", held(22, 512));
+    run.site("app::spawn@2", held(750, 32));
+    run.shape("app::parse@3", |t| 48_000.0 * t, 50);
+    for shape in [None, Some(Shape::Task), None] {
+        run.typed(shape);
+    }
+    run.scan(10, &[(0, 22, 512), (1, 750, 32), (2, 750, 64 * KIB)]);
+    let advice = run.only().advice;
+    assert!(
+        advice.starts_with("750 tasks spawned at app::spawn"),
+        "{advice}"
+    );
 }
 
 #[test]
