@@ -42,6 +42,8 @@ impl Curve<'_> {
         let mut teardown = usual.active / 4.0 + usual.cpu.unwrap_or(0.0) / 2.0;
         // So does shutting down, which a server does when its load has long been over.
         let mut has_woken = false;
+        // On a busy machine, the program or the look that sees its last gain can be this late.
+        let mut lateness = WAKING_NS;
         for at in rise.first + 1..self.series.len() {
             let step = self.between(at - 1, at);
             let (mut active, mut effort) = match (usual.allocations, step.cpu) {
@@ -50,8 +52,12 @@ impl Curve<'_> {
                 (_, Some(_)) => (step.active, 0.0),
                 (_, None) => (step.active, step.active),
             };
-            if at > rise.top && !has_woken && step.time >= step.active + 2.0 * WAKING_NS {
-                (has_woken, teardown) = (true, teardown + WAKING_NS);
+            if at > rise.top {
+                has_woken |= step.time >= step.active + 2.0 * WAKING_NS;
+                let waited = step
+                    .cpu
+                    .map_or(0.0, |cpu| (active - cpu).clamp(0.0, lateness));
+                (active, lateness) = (active - waited, lateness - waited);
             }
             if self.series[at] == self.series[at - 1] && !step.is_work(usual) {
                 (active, effort) = (0.0, 0.0);

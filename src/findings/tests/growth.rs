@@ -318,28 +318,33 @@ fn idle_time_changes_nothing_and_work_does() {
     }
 }
 
-#[test]
-fn waking_from_an_idle_spell_to_shut_down_hides_no_leak() {
-    // It leaks for 1.5 s. The last step has the rest of the idle spell, and then this much work.
-    let found = |work_ns: u64| {
-        let mut run = MadeUp::new();
-        run.shape("app::a@1", |t| 50_000.0 * t.min(0.15), 501);
-        run.working(|t| t <= 0.15);
-        run.recording.history.drain(77..500);
-        let work = run.recording.history[77].work.as_mut().unwrap();
-        work.active_ns += work_ns.max(SECOND / 10);
-        // The load used a hundredth of a processor.
-        for (at, point) in run.recording.history.iter_mut().enumerate() {
-            let work = point.work.as_mut().unwrap();
-            let load_ns = work.active_ns.min(3 * SECOND / 2);
-            work.cpu_ns = Some(load_ns / 100 + if at == 77 { work_ns } else { 0 });
-        }
-        run.found()
-    };
-    for work_ns in [SECOND / 25, SECOND / 4] {
-        assert_eq!(found(work_ns), ["growth app::a@1"]);
+/// A leak of 1.5 s on a hundredth of a processor, and then one more step without an allocation.
+fn found_after([time_ms, active_ms, cpu_ms]: [u64; 3]) -> Vec<String> {
+    let mut run = MadeUp::new();
+    run.shape("app::a@1", |t| 50_000.0 * t.min(0.15), 501);
+    run.working(|t| t <= 0.15);
+    let history = &mut run.recording.history;
+    history.truncate(77);
+    for work in history.iter_mut().flat_map(|it| &mut it.work) {
+        work.cpu_ns = Some(work.active_ns / 100);
     }
-    assert_eq!(found(SECOND), [""; 0]);
+    let last = &mut history[76];
+    last.time_ns = (1500 + time_ms) * 1_000_000;
+    let work = last.work.as_mut().unwrap();
+    work.active_ns += active_ms * 1_000_000;
+    work.cpu_ns = work.cpu_ns.map(|it| it + cpu_ms * 1_000_000);
+    run.found()
+}
+
+#[test]
+fn a_late_look_or_a_shutdown_after_an_idle_spell_hides_no_leak() {
+    for step in [[100, 100, 1], [8000, 100, 40], [8000, 250, 250]] {
+        assert_eq!(found_after(step), ["growth app::a@1"], "{step:?}");
+    }
+    // These use what was built.
+    for step in [[100, 100, 100], [8000, 1000, 1000]] {
+        assert_eq!(found_after(step), [""; 0], "{step:?}");
+    }
 }
 
 #[test]
